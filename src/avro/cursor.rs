@@ -1,0 +1,211 @@
+//! Reading Avro's primitives from a slice.
+
+use wide::u8x64;
+
+use crate::error::{Error, Result, ensure, err};
+
+/// The high bit of each byte, which is set when a varint goes on.
+const CONTINUATION_BITS: u64 = 0x8080_8080_8080_8080;
+
+/// The bytes not yet read. Slow paths take and return plain slices, so that the cursor of a hot
+/// loop can stay in registers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cursor<'a> {
+    rest: &'a [u8],
+}
+
+impl<'a> Cursor<'a> {
+    #[inline(always)]
+    pub(crate) fn new(bytes: &'a [u8]) -> Self {
+        Self { rest: bytes }
+    }
+
+    #[inline(always)]
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
+    /// Reads a long of unpredictable length, without a branch for each byte.
+    #[inline(always)]
+    pub(crate) fn long(&mut self) -> Result<i64> {
+        if let Some(word) = self.rest.first_chunk() {
+            let word = u64::from_le_bytes(*word);
+            let ends = !word & CONTINUATION_BITS;
+            if ends != 0 {
+                self.rest = &self.rest[ends.trailing_zeros() as usize / 8 + 1..];
+                return Ok(unzigzag(join_groups(word & (ends ^ (ends - 1)))));
+            }
+        }
+        let (value, length) = long_by_bytes(self.rest)?;
+        self.rest = &self.rest[length..];
+        Ok(value)
+    }
+
+    /// Reads a long that nearly always takes one or two bytes: an id, a length or a count.
+    #[inline(always)]
+    pub(crate) fn small_long(&mut self) -> Result<i64> {
+        let (zigzag, rest) = match *self.rest {
+            [low @ ..0x80, ref rest @ ..] => (u64::from(low), rest),
+            [low, high @ ..0x80, ref rest @ ..] => {
+                (u64::from(low & 0x7f) | u64::from(high) << 7, rest)
+            }
+            _ => {
+                let (value, length) = long_by_bytes(self.rest)?;
+                self.rest = &self.rest[length..];
+                return Ok(value);
+            }
+        };
+        self.rest = rest;
+        Ok(unzigzag(zigzag))
+    }
+
+    #[inline(always)]
+    pub(crate) fn int(&mut self) -> Result<i32> {
+        narrow(self.long()?)
+    }
+
+    #[inline(always)]
+    pub(crate) fn small_int(&mut self) -> Result<i32> {
+        narrow(self.small_long()?)
+    }
+
+    #[inline]
+    pub(crate) fn boolean(&mut self) -> Result<bool> {
+        let [byte] = self.array()?;
+        ensure!(byte < 2, Corrupt, "invalid boolean {byte}");
+        Ok(byte == 1)
+    }
+
+    /// Reads `bytes` or a `string`.
+    #[inline(always)]
+    pub(crate) fn bytes(&mut self) -> Result<&'a [u8]> {
+        let length = match *self.rest {
+            // One byte and not negative.
+            [byte, ref rest @ ..] if byte & 0x81 == 0 => {
+                self.rest = rest;
+                i64::from(byte >> 1)
+            }
+            _ => self.small_long()?,
+        };
+        let left = self.rest.len();
+        let bytes = usize::try_from(length).ok().and_then(|length| self.rest.split_off(..length));
+        bytes.ok_or_else(move || bad_length(length, left))
+    }
+
+    #[inline]
+    pub(crate) fn fixed(&mut self, size: usize) -> Result<&'a [u8]> {
+        self.rest.split_off(..size).ok_or_else(cut_short)
+    }
+
+    #[inline]
+    pub(crate) fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
+        let (bytes, rest) = self.rest.split_first_chunk().ok_or_else(cut_short)?;
+        self.rest = rest;
+        Ok(*bytes)
+    }
+
+    /// Reads how many items the next block of an array or map has; zero ends it.
+    #[inline(always)]
+    pub(crate) fn any_item_count(&mut self) -> Result<u64> {
+        let count = self.small_long()?;
+        if count < 0 {
+            // The block's size in bytes. The items are walked anyway, to check them.
+            self.small_long()?;
+        }
+        Ok(count.unsigned_abs())
+    }
+
+    /// The same, for items that take at least a byte each.
+    #[inline(always)]
+    pub(crate) fn item_count(&mut self) -> Result<usize> {
+        let (count, left) = (self.any_item_count()?, self.rest.len());
+        if count > left as u64 {
+            return Err(too_many_items(count, left));
+        }
+        Ok(count as usize)
+    }
+
+    /// Steps over `count` varints by counting their last bytes, 64 bytes at a time.
+    ///
+    /// Returns false, without moving, near the end of the data or if any takes five bytes or more.
+    /// Shorter ones are all valid ints, so what this skips needs no other check.
+    #[inline(always)]
+    pub(crate) fn skip_short_varints(&mut self, mut count: usize) -> bool {
+        let mut rest = self.rest;
+        while count > 0 {
+            let Some(chunk) = rest.first_chunk() else { return false };
+            let going_on = u8x64::from_array(*chunk).to_bitmask();
+            let mut ends = !going_on;
+            let found = ends.count_ones() as usize;
+            let last = if found > count {
+                for _ in 1..count {
+                    ends &= ends - 1;
+                }
+                ends.trailing_zeros()
+            } else {
+                (ends | 1).ilog2()
+            };
+            let pairs = going_on & (going_on >> 1);
+            if (pairs & (pairs >> 2)).trailing_zeros() <= last {
+                return false;
+            }
+            rest = &rest[last as usize + 1..];
+            count = count.saturating_sub(found);
+        }
+        self.rest = rest;
+        true
+    }
+}
+
+#[inline(always)]
+fn unzigzag(zigzag: u64) -> i64 {
+    (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
+}
+
+/// Joins the low seven bits of each byte.
+#[inline(always)]
+fn join_groups(word: u64) -> u64 {
+    let word = (word & 0x007f_007f_007f_007f) | (word & 0x7f00_7f00_7f00_7f00) >> 1;
+    let word = (word & 0x0000_3fff_0000_3fff) | (word & 0x3fff_0000_3fff_0000) >> 2;
+    (word & 0x0000_0000_0fff_ffff) | (word & 0x0fff_ffff_0000_0000) >> 4
+}
+
+#[inline(never)]
+fn long_by_bytes(bytes: &[u8]) -> Result<(i64, usize)> {
+    let mut zigzag = 0;
+    for (index, &byte) in bytes.iter().take(10).enumerate() {
+        // Like Java, drop what a tenth byte has beyond 64 bits. Scripts write such snapshot ids.
+        zigzag |= u64::from(byte & 0x7f) << (7 * index);
+        if byte < 0x80 {
+            return Ok((unzigzag(zigzag), index + 1));
+        }
+    }
+    Err(if bytes.len() < 10 { cut_short() } else { err!(Corrupt, "overlong integer") })
+}
+
+#[inline(always)]
+fn narrow(long: i64) -> Result<i32> {
+    #[cold]
+    fn too_large(long: i64) -> Error {
+        err!(Corrupt, "{long} is too large for an int")
+    }
+    long.try_into().map_err(move |_| too_large(long))
+}
+
+#[cold]
+fn cut_short() -> Error {
+    err!(Corrupt, "the data ends before the value does")
+}
+
+#[cold]
+fn bad_length(length: i64, left: usize) -> Error {
+    match length {
+        ..0 => err!(Corrupt, "negative length {length}"),
+        _ => err!(Corrupt, "length {length} is beyond the {left} bytes left"),
+    }
+}
+
+#[cold]
+fn too_many_items(count: u64, left: usize) -> Error {
+    err!(Corrupt, "item count {count} is beyond the {left} bytes left")
+}

@@ -1,0 +1,27 @@
+//! Avro's binary encoding, schemas and container files. Nothing here knows of Iceberg.
+
+mod codec;
+mod container;
+mod cursor;
+mod deflate;
+mod put;
+mod schema;
+mod skip;
+mod writer;
+mod zstandard;
+
+pub use codec::Codec;
+
+pub(crate) use codec::Decompressor;
+pub(crate) use container::{Block, Blocks, Header};
+pub(crate) use cursor::Cursor;
+pub(crate) use put::{put_array, put_bytes, put_long};
+pub(crate) use schema::{Field, Kind, Node, NodeId, Schema};
+pub(crate) use skip::skip;
+pub(crate) use writer::Writer;
+
+/// The bytes that every container starts with.
+const MAGIC: &[u8; 4] = b"Obj\x01";
+
+/// The random marker that follows a container's header and each of its blocks.
+type SyncMarker = [u8; 16];

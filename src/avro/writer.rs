@@ -1,0 +1,113 @@
+//! Writing a container file, one block at a time.
+
+use std::io::Write;
+
+use super::codec::Compressor;
+use super::{Codec, MAGIC, SyncMarker, put_bytes, put_long};
+use crate::error::{Result, ensure};
+
+pub(crate) struct Writer<W> {
+    out: W,
+    compressor: Compressor,
+    sync: SyncMarker,
+    block_bytes: usize,
+    /// The open block's records, and how many they are.
+    records: Vec<u8>,
+    count: i64,
+    compressed: Vec<u8>,
+    /// Bytes on their way out. The header waits here for the first block, so that a writer that
+    /// gets no further writes nothing, and each block takes one call of an unbuffered `out`.
+    pending: Vec<u8>,
+    written: u64,
+    /// Set once a block may be lost or half written.
+    failed: bool,
+}
+
+impl<W: Write> Writer<W> {
+    pub(crate) fn new<'a>(
+        out: W,
+        metadata: impl IntoIterator<Item = (&'a str, &'a [u8])>,
+        codec: Codec,
+        level: Option<u32>,
+        block_bytes: usize,
+    ) -> Result<Self> {
+        let compressor = Compressor::new(codec, level)?;
+        let (sync, codec) = (uuid::Uuid::new_v4().into_bytes(), codec.to_string());
+        let mut metadata: Vec<(&str, &[u8])> = metadata.into_iter().collect();
+        metadata.push(("avro.codec", codec.as_bytes()));
+
+        let mut pending = MAGIC.to_vec();
+        put_long(&mut pending, metadata.len() as i64);
+        for (key, value) in metadata {
+            put_bytes(&mut pending, key.as_bytes());
+            put_bytes(&mut pending, value);
+        }
+        pending.push(0);
+        pending.extend_from_slice(&sync);
+        let (records, compressed) = (Vec::new(), Vec::new());
+        let (count, written, failed) = (0, 0, false);
+        Ok(Self {
+            out,
+            compressor,
+            sync,
+            block_bytes,
+            records,
+            count,
+            compressed,
+            pending,
+            written,
+            failed,
+        })
+    }
+
+    /// Adds the record that `encode` appends, or nothing if it fails.
+    #[inline]
+    pub(crate) fn append(&mut self, encode: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+        self.check()?;
+        let start = self.records.len();
+        encode(&mut self.records).inspect_err(|_| self.records.truncate(start))?;
+        self.count += 1;
+        if self.records.len() >= self.block_bytes { self.close_block() } else { Ok(()) }
+    }
+
+    /// The size of the file so far, without the open block.
+    pub(crate) fn closed_bytes(&self) -> u64 {
+        self.written + self.pending.len() as u64
+    }
+
+    /// The size of the open block before compression.
+    pub(crate) fn open_bytes(&self) -> u64 {
+        self.records.len() as u64
+    }
+
+    /// Sends the open block out. An empty one is left out: Java would take it for the file's end.
+    pub(crate) fn close_block(&mut self) -> Result<()> {
+        self.check()?;
+        self.failed = true;
+        if self.count > 0 {
+            let data = self.compressor.compress(&self.records, &mut self.compressed)?;
+            put_long(&mut self.pending, self.count);
+            put_bytes(&mut self.pending, data);
+            self.pending.extend_from_slice(&self.sync);
+        }
+        self.out.write_all(&self.pending)?;
+        self.written += self.pending.len() as u64;
+        self.pending.clear();
+        self.records.clear();
+        (self.count, self.failed) = (0, false);
+        Ok(())
+    }
+
+    /// Returns the output and the length of the file.
+    pub(crate) fn finish(mut self) -> Result<(W, u64)> {
+        self.close_block()?;
+        self.out.flush()?;
+        Ok((self.out, self.written))
+    }
+
+    #[inline]
+    fn check(&self) -> Result<()> {
+        ensure!(!self.failed, Io, "an earlier write failed, so the file cannot be completed");
+        Ok(())
+    }
+}

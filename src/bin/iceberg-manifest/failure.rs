@@ -1,0 +1,48 @@
+//! How a command fails.
+
+use std::{fmt::Display, io, path::Path, process::ExitCode};
+
+use crate::terminal;
+
+pub(crate) type Outcome<T = ()> = Result<T, Failure>;
+
+pub(crate) enum Failure {
+    /// Input was refused or damaged, or a file could not be read or written.
+    Refused(String),
+    Usage(String),
+    /// Whoever read the output has seen enough.
+    ClosedPipe,
+}
+
+impl Failure {
+    pub(crate) fn report(self) -> ExitCode {
+        let (message, status) = match self {
+            Self::Refused(message) => (message, 1),
+            Self::Usage(message) => (message, 2),
+            Self::ClosedPipe => return ExitCode::SUCCESS,
+        };
+        terminal::say("error", message);
+        ExitCode::from(status)
+    }
+}
+
+/// A bare I/O error is one of standard output. The others get their file from [`InFile`].
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        match error.kind() {
+            io::ErrorKind::BrokenPipe => Self::ClosedPipe,
+            _ => Self::Refused(format!("standard output: {error}")),
+        }
+    }
+}
+
+pub(crate) trait InFile<T> {
+    /// Names the file that an error is about.
+    fn in_file(self, path: &Path) -> Outcome<T>;
+}
+
+impl<T, E: Display> InFile<T> for Result<T, E> {
+    fn in_file(self, path: &Path) -> Outcome<T> {
+        self.map_err(|error| Failure::Refused(format!("{}: {error}", path.display())))
+    }
+}

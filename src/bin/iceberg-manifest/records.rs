@@ -1,0 +1,188 @@
+//! The JSON forms of entries and list entries.
+
+use std::collections::HashMap;
+
+use iceberg_manifest::field_id::{DELETE_FILE_PATH, DELETE_POS};
+use iceberg_manifest::{
+    Bounds, Counts, Field, FieldSummary, ManifestEntry, ManifestFile, ManifestReader, Partition,
+    Status, Type, Value,
+};
+use serde::ser::SerializeMap;
+use serde::{Serialize, Serializer};
+
+use crate::json::{Array, Hex, Object, Text, Typed};
+
+/// The names and types that make an entry readable. The raw form has none.
+#[derive(Default)]
+pub(crate) struct Columns {
+    by_id: HashMap<i32, (String, Type)>,
+    partition: Option<Vec<String>>,
+}
+
+impl Columns {
+    /// As many as the manifest's header gives.
+    pub(crate) fn of(reader: &ManifestReader<'_>) -> Self {
+        let partition = reader.partition_type().iter().map(|field| field.name().into()).collect();
+        let mut columns = Self { by_id: HashMap::new(), partition: Some(partition) };
+        if let Ok(Some(schema)) = reader.header().schema() {
+            schema.fields().iter().for_each(|field| columns.add("", field));
+        }
+        columns.add("", &Field::required(DELETE_FILE_PATH, "_delete_file_path", Type::String));
+        columns.add("", &Field::required(DELETE_POS, "_delete_pos", Type::Long));
+        columns
+    }
+
+    fn add(&mut self, prefix: &str, field: &Field) {
+        // Quote as filters do, so that a dot in a name differs from nesting and no two keys clash.
+        let name = field.name();
+        let plain = !name.contains(['.', '"']) && name.parse::<i32>().is_err();
+        let name = if plain {
+            format!("{prefix}{name}")
+        } else {
+            format!("{prefix}\"{}\"", name.replace('"', "\"\""))
+        };
+        let children = match field.field_type() {
+            Type::Struct(fields) => fields.iter().collect(),
+            Type::List(element) => vec![&**element],
+            Type::Map(key, value) => vec![&**key, &**value],
+            leaf => {
+                self.by_id.insert(field.id(), (name, leaf.clone()));
+                return;
+            }
+        };
+        children.into_iter().for_each(|child| self.add(&format!("{name}."), child));
+    }
+
+    fn key(&self, id: i32) -> Either<&str, i32> {
+        self.by_id.get(&id).map_or(Either::Right(id), |(name, _)| Either::Left(name))
+    }
+
+    fn counts<'a>(&'a self, counts: Counts<'a>) -> Option<impl Serialize + 'a> {
+        (!counts.is_null()).then(|| Object(counts.iter().map(|(id, count)| (self.key(id), count))))
+    }
+
+    fn bounds<'a>(&'a self, bounds: Bounds<'a>) -> Option<impl Serialize + 'a> {
+        let pairs = bounds.iter().map(|(id, bytes)| {
+            let bound = match self
+                .by_id
+                .get(&id)
+                .map(|(_, field_type)| Value::from_bytes(field_type, bytes))
+            {
+                Some(Ok(value)) => Either::Left(Typed(value)),
+                // Bare hex would pass for a string's own text.
+                Some(Err(_)) => {
+                    Either::Right(Either::Left(Object(std::iter::once(("hex", Hex(bytes))))))
+                }
+                None => Either::Right(Either::Right(Hex(bytes))),
+            };
+            (self.key(id), bound)
+        });
+        (!bounds.is_null()).then_some(Object(pairs))
+    }
+
+    fn partition<'a>(&'a self, partition: Partition<'a>) -> impl Serialize + 'a {
+        match &self.partition {
+            Some(names) => {
+                Either::Left(Object(names.iter().zip(partition.iter().map(|v| v.map(Typed)))))
+            }
+            None => Either::Right(raw_partition(partition)),
+        }
+    }
+}
+
+pub(crate) fn raw_partition(partition: Partition<'_>) -> impl Serialize + '_ {
+    Array(partition.iter().map(|value| value.map(|value| Hex(value.to_bytes()))))
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Either<L, R> {
+    Left(L),
+    Right(R),
+}
+
+/// Serializes an object with these keys, in this order.
+macro_rules! object {
+    ($serializer:expr, $($key:literal: $value:expr,)*) => {{
+        let mut object = $serializer.serialize_map(None)?;
+        $(object.serialize_entry($key, &$value)?;)*
+        object.end()
+    }};
+}
+
+pub(crate) struct EntryJson<'a>(pub(crate) &'a ManifestEntry<'a>, pub(crate) &'a Columns);
+
+impl Serialize for EntryJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let (Self(entry, columns), file) = (self, self.0.data_file());
+        object! {
+            to,
+            "status": Text(entry.status()),
+            "snapshot_id": entry.snapshot_id(),
+            "sequence_number": entry.sequence_number(),
+            "file_sequence_number": entry.file_sequence_number(),
+            "content": Text(file.content()),
+            "file_path": file.file_path(),
+            "file_format": Text(file.file_format()),
+            "partition": columns.partition(file.partition()),
+            "record_count": file.record_count(),
+            "file_size_in_bytes": file.file_size_in_bytes(),
+            "column_sizes": columns.counts(file.column_sizes()),
+            "value_counts": columns.counts(file.value_counts()),
+            "null_value_counts": columns.counts(file.null_value_counts()),
+            "nan_value_counts": columns.counts(file.nan_value_counts()),
+            "lower_bounds": columns.bounds(file.lower_bounds()),
+            "upper_bounds": columns.bounds(file.upper_bounds()),
+            "key_metadata": file.key_metadata().map(Hex),
+            "split_offsets": file.split_offsets().map(Array),
+            "equality_ids": file.equality_ids().map(Array),
+            "sort_order_id": file.sort_order_id(),
+            "first_row_id": file.first_row_id(),
+            "referenced_data_file": file.referenced_data_file(),
+            "content_offset": file.content_offset(),
+            "content_size_in_bytes": file.content_size_in_bytes(),
+        }
+    }
+}
+
+/// A list's header has no types, so it has only the raw form.
+pub(crate) struct ManifestJson<'a>(pub(crate) &'a ManifestFile);
+
+impl Serialize for ManifestJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let Self(manifest) = self;
+        object! {
+            to,
+            "manifest_path": manifest.manifest_path(),
+            "manifest_length": manifest.manifest_length(),
+            "partition_spec_id": manifest.partition_spec_id(),
+            "content": Text(manifest.content()),
+            "sequence_number": manifest.sequence_number(),
+            "min_sequence_number": manifest.min_sequence_number(),
+            "added_snapshot_id": manifest.added_snapshot_id(),
+            "added_files_count": manifest.files_count(Status::Added),
+            "existing_files_count": manifest.files_count(Status::Existing),
+            "deleted_files_count": manifest.files_count(Status::Deleted),
+            "added_rows_count": manifest.rows_count(Status::Added),
+            "existing_rows_count": manifest.rows_count(Status::Existing),
+            "deleted_rows_count": manifest.rows_count(Status::Deleted),
+            "partitions": manifest.partitions().map(|all| Array(all.iter().map(SummaryJson))),
+            "key_metadata": manifest.key_metadata().map(Hex),
+            "first_row_id": manifest.first_row_id(),
+        }
+    }
+}
+
+struct SummaryJson<'a>(&'a FieldSummary);
+
+impl Serialize for SummaryJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        object! {
+            to,
+            "contains_null": self.0.contains_null(),
+            "contains_nan": self.0.contains_nan(),
+            "lower_bound": self.0.lower_bound().map(Hex),
+            "upper_bound": self.0.upper_bound().map(Hex),
+        }
+    }
+}

@@ -1,0 +1,47 @@
+//! Messages and progress on standard error.
+
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+/// Whether a terminal might act on a character instead of showing it: controls, and the marks
+/// that reorder or break a line.
+pub(crate) fn is_unsafe(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200e}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// Text that a terminal will only show.
+pub(crate) fn escaped(text: impl Display) -> String {
+    let mut escaped = String::new();
+    for c in text.to_string().chars() {
+        if is_unsafe(c) { escaped.extend(c.escape_default()) } else { escaped.push(c) }
+    }
+    escaped
+}
+
+pub(crate) fn say(level: &str, message: impl Display) {
+    // There is nowhere left to report a failure of standard error.
+    _ = writeln!(io::stderr(), "{level}: {}", escaped(message));
+}
+
+/// Says what salvage skipped.
+pub(crate) fn report_skipped(file: &Path, skipped: &[iceberg_manifest::Error]) {
+    for damage in skipped {
+        say("warning", format_args!("{}: {damage}", file.display()));
+    }
+}
+
+/// Counts `unit` on standard error, if that is a terminal, and clears the line when dropped.
+pub(crate) fn progress(unit: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{spinner} {human_pos} {msg}");
+    let style = style.unwrap_or_else(|_| ProgressStyle::default_spinner());
+    let bar = ProgressBar::new_spinner().with_style(style).with_message(unit);
+    if !bar.is_hidden() {
+        bar.enable_steady_tick(Duration::from_millis(200));
+    }
+    bar.with_finish(ProgressFinish::AndClear)
+}

@@ -1,0 +1,117 @@
+//! The crate's one error type.
+
+use std::{fmt, io};
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, for callers who react to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A file is damaged, or is not what it should be.
+    Corrupt,
+    /// A file is sound but uses something that this crate does not implement.
+    Unsupported,
+    /// A size or depth is over a limit. See [`ReadOptions`](crate::ReadOptions).
+    Limit,
+    /// The caller's arguments were refused, and nothing was changed.
+    InvalidInput,
+    /// A file does not exist.
+    NotFound,
+    /// Reading or writing bytes failed.
+    Io,
+}
+
+/// An error: a [kind](Error::kind), and a message that names the place and the cause.
+///
+/// The wording of messages may change between releases. Text quoted from files is escaped, so
+/// messages are safe to print.
+pub struct Error(Box<Inner>);
+
+struct Inner {
+    kind: ErrorKind,
+    message: String,
+    io: Option<io::Error>,
+}
+
+impl Error {
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The failure behind an error that was made from an [`io::Error`].
+    pub fn io_error(&self) -> Option<&io::Error> {
+        self.0.io.as_ref()
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn new(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
+        Self(Box::new(Inner { kind, message: message.to_string(), io: None }))
+    }
+
+    /// Puts a place in front of the message.
+    #[cold]
+    #[inline(never)]
+    pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
+        self.0.message = format!("{place}: {}", self.0.message);
+        self
+    }
+
+    /// Changes who is to blame: the same bad JSON is the caller's fault or a file's.
+    #[cold]
+    pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
+        self.0.kind = kind;
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0.message)
+    }
+}
+
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?}: {}", self.0.kind, self.0.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<io::Error> for Error {
+    fn from(io: io::Error) -> Self {
+        let missing = io.kind() == io::ErrorKind::NotFound;
+        let kind = if missing { ErrorKind::NotFound } else { ErrorKind::Io };
+        Self(Box::new(Inner { kind, message: io.to_string(), io: Some(io) }))
+    }
+}
+
+/// Builds an [`Error`] from a kind and a format string.
+macro_rules! err {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format_args!($($message)+))
+    };
+}
+
+/// Returns an [`Error`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($error:tt)+) => {
+        if !$condition {
+            return Err($crate::error::err!($($error)+));
+        }
+    };
+}
+
+pub(crate) use {ensure, err};
+
+/// Foreign text as it appears in a message: quoted, escaped, and cut if long.
+pub(crate) fn quoted(text: impl AsRef<[u8]>) -> String {
+    const MAX_BYTES: usize = 500;
+    let text = text.as_ref();
+    let shown = String::from_utf8_lossy(&text[..text.len().min(MAX_BYTES)]);
+    format!("{shown:?}{}", if text.len() > MAX_BYTES { "..." } else { "" })
+}

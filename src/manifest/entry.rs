@@ -1,0 +1,181 @@
+//! The `manifest_entry` record.
+
+use super::{DataFile, Status};
+use crate::error::Result;
+use crate::record::field_id::{FILE_SEQUENCE_NUMBER, SEQUENCE_NUMBER, SNAPSHOT_ID, STATUS};
+use crate::record::{Datum, Row};
+use crate::types::FormatVersion;
+
+/// A file in a manifest, and when it was added or removed.
+///
+/// An entry that was read borrows from its reader until [`into_owned`](Self::into_owned). The
+/// `as_` methods make the entry for a new manifest without copying anything.
+///
+/// ```
+/// use iceberg_manifest::{DataFile, FileFormat, ManifestEntry, Status};
+///
+/// let file = DataFile::new("s3://bucket/table/data/a.parquet", FileFormat::Parquet, 10, 900);
+/// let entry = ManifestEntry::added(7, file).with_sequence_number(3);
+///
+/// let removed = entry.as_deleted(8);
+/// assert_eq!(removed.status(), Status::Deleted);
+/// assert_eq!((removed.snapshot_id(), removed.sequence_number()), (Some(8), Some(3)));
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+pub struct ManifestEntry<'a> {
+    status: Status,
+    pub(super) snapshot_id: Option<i64>,
+    pub(super) sequence_number: Option<i64>,
+    pub(super) file_sequence_number: Option<i64>,
+    pub(super) data_file: DataFile<'a>,
+}
+
+impl<'a> ManifestEntry<'a> {
+    /// An entry with no snapshot id or sequence numbers.
+    #[inline]
+    pub fn new(status: Status, data_file: DataFile<'a>) -> Self {
+        Self {
+            status,
+            snapshot_id: None,
+            sequence_number: None,
+            file_sequence_number: None,
+            data_file,
+        }
+    }
+
+    /// The entry of a file that the snapshot `snapshot_id` adds. Its sequence numbers are left
+    /// for the commit to decide.
+    #[inline]
+    pub fn added(snapshot_id: i64, data_file: DataFile<'a>) -> Self {
+        Self::new(Status::Added, data_file).with_snapshot_id(snapshot_id)
+    }
+
+    /// Sets the snapshot that added or removed the file.
+    #[must_use]
+    #[inline]
+    pub fn with_snapshot_id(mut self, snapshot_id: i64) -> Self {
+        self.snapshot_id = Some(snapshot_id);
+        self
+    }
+
+    /// Sets the data sequence number. A compaction gives its output the number that it read at.
+    #[must_use]
+    #[inline]
+    pub fn with_sequence_number(mut self, sequence_number: i64) -> Self {
+        self.sequence_number = Some(sequence_number);
+        self
+    }
+
+    /// Sets the sequence number of the snapshot that added the file.
+    #[must_use]
+    #[inline]
+    pub fn with_file_sequence_number(mut self, file_sequence_number: i64) -> Self {
+        self.file_sequence_number = Some(file_sequence_number);
+        self
+    }
+
+    /// What the entry's snapshot did to the file.
+    #[inline]
+    pub fn status(&self) -> Status {
+        self.status
+    }
+
+    /// Whether the file is part of the table: added or existing.
+    #[inline]
+    pub fn is_alive(&self) -> bool {
+        self.status != Status::Deleted
+    }
+
+    /// The snapshot that added the file, or that removed it if the entry is deleted.
+    #[inline]
+    pub fn snapshot_id(&self) -> Option<i64> {
+        self.snapshot_id
+    }
+
+    /// The data sequence number, which decides what deletes apply.
+    ///
+    /// `None` if it is still to be [inherited](super::ManifestReader::inherit_from), or if an old
+    /// writer left it out of an entry that cannot inherit it.
+    #[inline]
+    #[doc(alias = "data_sequence_number")]
+    pub fn sequence_number(&self) -> Option<i64> {
+        self.sequence_number
+    }
+
+    /// The sequence number of the snapshot that added the file. `None` as above.
+    #[inline]
+    pub fn file_sequence_number(&self) -> Option<i64> {
+        self.file_sequence_number
+    }
+
+    /// The file.
+    #[inline]
+    pub fn data_file(&self) -> &DataFile<'a> {
+        &self.data_file
+    }
+
+    /// The file, without the entry.
+    #[inline]
+    pub fn into_data_file(self) -> DataFile<'a> {
+        self.data_file
+    }
+
+    /// The entry that adds this file as a new one in the snapshot `snapshot_id`. Sequence numbers
+    /// and the row id are cleared, for that commit to assign.
+    #[inline]
+    pub fn as_added(&self, snapshot_id: i64) -> ManifestEntry<'_> {
+        let mut file = self.data_file.borrowed();
+        file.numbers.first_row_id = None;
+        ManifestEntry::added(snapshot_id, file)
+    }
+
+    /// The entry that carries this file into a new manifest, with its snapshot id, sequence
+    /// numbers and row id. Use it on entries that are [alive](Self::is_alive) and have
+    /// [inherited](super::ManifestReader::inherit_from) those.
+    #[inline]
+    pub fn as_existing(&self) -> ManifestEntry<'_> {
+        self.with_file(Status::Existing, self.data_file.borrowed())
+    }
+
+    /// The entry that records this file's removal by the snapshot `snapshot_id`.
+    #[inline]
+    pub fn as_deleted(&self, snapshot_id: i64) -> ManifestEntry<'_> {
+        self.with_file(Status::Deleted, self.data_file.borrowed()).with_snapshot_id(snapshot_id)
+    }
+
+    /// The same entry, holding a copy of its own bytes and nothing else of the manifest.
+    pub fn into_owned(self) -> ManifestEntry<'static> {
+        let Self { status, snapshot_id, sequence_number, file_sequence_number, data_file } = self;
+        let data_file = data_file.into_owned();
+        ManifestEntry { status, snapshot_id, sequence_number, file_sequence_number, data_file }
+    }
+
+    #[inline(always)]
+    fn with_file<'b>(&self, status: Status, data_file: DataFile<'b>) -> ManifestEntry<'b> {
+        let Self { snapshot_id, sequence_number, file_sequence_number, .. } = *self;
+        ManifestEntry { status, snapshot_id, sequence_number, file_sequence_number, data_file }
+    }
+
+    #[inline(always)]
+    pub(super) fn from_row(row: Row<'a>) -> Result<Self> {
+        Ok(Self {
+            status: Status::from_id(row.long(STATUS).unwrap_or(0))?,
+            snapshot_id: row.long(SNAPSHOT_ID),
+            sequence_number: row.long(SEQUENCE_NUMBER),
+            file_sequence_number: row.long(FILE_SEQUENCE_NUMBER),
+            data_file: DataFile::from_row(row)?,
+        })
+    }
+
+    #[inline(always)]
+    pub(super) fn datum(&self, id: i32, version: FormatVersion) -> Datum<'_> {
+        match id {
+            STATUS => Datum::Long(self.status as i64),
+            SNAPSHOT_ID => Datum::long(self.snapshot_id),
+            SEQUENCE_NUMBER => Datum::zero_in_v1(self.sequence_number, version),
+            FILE_SEQUENCE_NUMBER => Datum::zero_in_v1(self.file_sequence_number, version),
+            _ => self.data_file.datum(id, version),
+        }
+    }
+}

@@ -1,0 +1,164 @@
+//! The enumerations that manifests store.
+
+use std::{fmt, str::FromStr};
+
+use crate::error::{Error, ErrorKind, Result, err, quoted};
+
+/// What a snapshot did to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
+#[non_exhaustive]
+#[doc(alias = "ManifestStatus")]
+pub enum Status {
+    /// An earlier snapshot added it.
+    Existing = 0,
+    /// The entry's snapshot added it.
+    Added = 1,
+    /// The entry's snapshot removed it. Scans ignore such entries.
+    Deleted = 2,
+}
+
+/// What a file holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
+#[non_exhaustive]
+#[doc(alias = "DataContentType")]
+pub enum FileContent {
+    /// Rows.
+    Data = 0,
+    /// Positions of deleted rows. In a Puffin file, this is a deletion vector.
+    PositionDeletes = 1,
+    /// Column values of deleted rows.
+    EqualityDeletes = 2,
+}
+
+/// Which files a manifest lists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
+#[non_exhaustive]
+pub enum ManifestContent {
+    /// Data files.
+    Data = 0,
+    /// Delete files and deletion vectors.
+    Deletes = 1,
+}
+
+/// The format of a data file or delete file. Names parse in any case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[cfg_attr(
+    feature = "serde",
+    derive(serde::Serialize, serde::Deserialize),
+    serde(rename_all = "snake_case")
+)]
+#[non_exhaustive]
+pub enum FileFormat {
+    /// Apache Avro.
+    Avro,
+    /// Apache ORC.
+    Orc,
+    /// Apache Parquet.
+    Parquet,
+    /// Puffin, which holds deletion vectors.
+    Puffin,
+}
+
+impl Status {
+    pub(crate) const ALL: [Self; 3] = [Self::Existing, Self::Added, Self::Deleted];
+
+    #[inline(always)]
+    pub(super) fn from_id(id: i64) -> Result<Self> {
+        pick(Self::ALL, id, "status")
+    }
+}
+
+impl FileContent {
+    #[inline(always)]
+    pub(super) fn from_id(id: i64) -> Result<Self> {
+        pick([Self::Data, Self::PositionDeletes, Self::EqualityDeletes], id, "content")
+    }
+
+    /// The kind of manifest that lists such a file.
+    #[inline]
+    pub(crate) fn manifest_content(self) -> ManifestContent {
+        if self == Self::Data { ManifestContent::Data } else { ManifestContent::Deletes }
+    }
+}
+
+impl ManifestContent {
+    pub(super) fn from_id(id: i64) -> Result<Self> {
+        pick([Self::Data, Self::Deletes], id, "content")
+    }
+}
+
+#[inline(always)]
+fn pick<T: Copy, const N: usize>(values: [T; N], id: i64, name: &'static str) -> Result<T> {
+    let value = usize::try_from(id).ok().and_then(|id| values.get(id).copied());
+    value.ok_or_else(move || err!(Corrupt, "invalid `{name}` {id}"))
+}
+
+impl FileFormat {
+    /// Upper case, as Java writes it and iceberg-go demands.
+    #[inline]
+    pub(super) fn stored_name(self) -> &'static str {
+        match self {
+            Self::Avro => "AVRO",
+            Self::Orc => "ORC",
+            Self::Parquet => "PARQUET",
+            Self::Puffin => "PUFFIN",
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn from_name(name: &[u8]) -> Result<Self> {
+        if name == b"PARQUET" {
+            return Ok(Self::Parquet);
+        }
+        let mut all = [Self::Parquet, Self::Puffin, Self::Orc, Self::Avro].into_iter();
+        let found = all.find(|format| name.eq_ignore_ascii_case(format.stored_name().as_bytes()));
+        found.ok_or_else(|| err!(Unsupported, "unknown `file_format` {}", quoted(name)))
+    }
+}
+
+impl FromStr for FileFormat {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        Self::from_name(name.as_bytes()).map_err(|error| error.with_kind(ErrorKind::InvalidInput))
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["existing", "added", "deleted"][*self as usize])
+    }
+}
+
+impl fmt::Display for FileContent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["data", "position_deletes", "equality_deletes"][*self as usize])
+    }
+}
+
+impl fmt::Display for ManifestContent {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["data", "deletes"][*self as usize])
+    }
+}
+
+impl fmt::Display for FileFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["avro", "orc", "parquet", "puffin"][*self as usize])
+    }
+}

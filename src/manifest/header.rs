@@ -1,0 +1,224 @@
+//! The header of a manifest or manifest list.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
+use std::sync::Arc;
+
+use super::ReadOptions;
+use crate::avro::{self, Codec};
+use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
+use crate::record::{FileKind, Plan, RecordSchema, Records, Row, plan_for};
+use crate::types::{FormatVersion, PartitionSpec, Schema};
+
+/// What a manifest or manifest list says about itself.
+///
+/// Entries are decoded from the record schema alone. Many writers leave the other keys out, so
+/// those are parsed only on request.
+#[derive(Clone)]
+pub struct FileHeader<'a> {
+    avro: avro::Header<'a>,
+    pub(super) plan: Arc<Plan>,
+    format_version: FormatVersion,
+    pub(super) options: ReadOptions,
+}
+
+/// The size of one block of a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct BlockInfo {
+    /// Where the block starts in the file.
+    pub offset: u64,
+    /// How many entries it holds.
+    pub entries: u64,
+    /// The bytes that they take in the file.
+    pub stored_bytes: u64,
+    /// The bytes that they take when decompressed.
+    pub uncompressed_bytes: u64,
+}
+
+impl<'a> FileHeader<'a> {
+    /// Reads the header at the start of `bytes`.
+    ///
+    /// # Errors
+    /// If the bytes are neither a manifest nor a manifest list, are damaged, pass a limit, or have
+    /// an unsupported codec or format version.
+    pub fn new(bytes: &'a [u8]) -> Result<Self> {
+        Self::with_options(bytes, &ReadOptions::new())
+    }
+
+    /// Reads the header within the limits of `options`.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn with_options(bytes: &'a [u8], options: &ReadOptions) -> Result<Self> {
+        ensure!(
+            !bytes.starts_with(b"PAR1"),
+            Unsupported,
+            "not an Avro container but Parquet: a data file, or a manifest of format version 4, \
+             which is not supported"
+        );
+        let avro = avro::Header::parse(bytes, options.max_header_bytes)?;
+        // A later version may well have a schema that does not compile, so name the version first.
+        let stated =
+            parse(&avro, "format-version")?.map(<_ as TryFrom<u32>>::try_from).transpose()?;
+        let schema = avro.get("avro.schema");
+        let schema = schema.ok_or_else(|| err!(Corrupt, "the header has no `avro.schema`"))?;
+        let plan = plan_for(schema, options.max_nesting)?;
+        let format_version = stated.map_or_else(|| plan.implied_version.try_into(), Ok)?;
+        Ok(Self { avro, plan, format_version, options: options.clone() })
+    }
+
+    /// Whether the file is a manifest or a manifest list.
+    pub fn kind(&self) -> FileKind {
+        self.plan.kind
+    }
+
+    /// The version that the header states or, if none, the first that has all the file's fields.
+    pub fn format_version(&self) -> FormatVersion {
+        self.format_version
+    }
+
+    /// How the blocks are compressed.
+    pub fn codec(&self) -> Codec {
+        self.avro.codec
+    }
+
+    /// The value of a header key.
+    pub fn get(&self, key: &str) -> Option<&'a [u8]> {
+        self.avro.get(key)
+    }
+
+    /// Every key and its value, in the file's order.
+    pub fn properties(&self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> + '_ {
+        self.avro.metadata.iter().copied()
+    }
+
+    /// The table's schema when a manifest was written, if the header has it.
+    ///
+    /// # Errors
+    /// If the header's `schema` is not a valid schema.
+    pub fn schema(&self) -> Result<Option<Schema>> {
+        self.json("schema", Schema::from_json)
+    }
+
+    /// A manifest's partition spec, if the header has it.
+    ///
+    /// # Errors
+    /// If the header's `partition-spec` or its id is not valid.
+    pub fn partition_spec(&self) -> Result<Option<PartitionSpec>> {
+        let (spec, id) = (self.json("partition-spec", PartitionSpec::from_json)?, self.spec_id()?);
+        Ok(spec.map(|spec| match id {
+            Some(id) => spec.with_id(id),
+            None => spec,
+        }))
+    }
+
+    /// The blocks, each decompressed to learn its size. A damaged block gives an error, and the
+    /// next item is the block after it.
+    pub fn blocks(&self) -> impl Iterator<Item = Result<BlockInfo>> + use<'a> {
+        let mut decompressor = avro::Decompressor::new(self.codec(), self.options.max_block_bytes);
+        self.avro.blocks.clone().map(move |block| {
+            let block = block?;
+            decompressor.load(block.data).map_err(|error| error.at(block))?;
+            Ok(BlockInfo {
+                offset: block.offset as u64,
+                entries: block.count,
+                stored_bytes: block.data.len() as u64,
+                uncompressed_bytes: decompressor.records(block.data).len() as u64,
+            })
+        })
+    }
+
+    pub(super) fn expect(self, kind: FileKind) -> Result<Self> {
+        let name = |kind| if kind == FileKind::Manifest { "manifest" } else { "manifest list" };
+        ensure!(
+            self.kind() == kind,
+            Corrupt,
+            "the file is a {}, not a {}",
+            name(self.kind()),
+            name(kind)
+        );
+        Ok(self)
+    }
+
+    /// The records from the first on. `check` judges rows when salvaging.
+    pub(super) fn records(&self, check: fn(Row<'_>) -> Result<()>) -> Records<'a> {
+        let salvage = self.options.salvage.then_some(check);
+        Records::new(&self.avro, Arc::clone(&self.plan), self.options.max_block_bytes, salvage)
+    }
+
+    pub(super) fn file_length(&self) -> usize {
+        self.avro.blocks.file_length()
+    }
+
+    /// ClickHouse spells the key with underscores.
+    pub(super) fn spec_id(&self) -> Result<Option<i32>> {
+        Ok(self.number("partition-spec-id")?.or(self.number("partition_spec_id")?))
+    }
+
+    pub(super) fn number<T: FromStr>(&self, key: &str) -> Result<Option<T>> {
+        parse(&self.avro, key)
+    }
+
+    /// The keys that a copy of this file carries over. Avro's own describe only this one.
+    pub(super) fn carried_properties(&self) -> Properties {
+        let named =
+            self.properties().filter_map(|(key, value)| Some((str::from_utf8(key).ok()?, value)));
+        named
+            .filter(|(key, _)| !key.starts_with("avro."))
+            .map(|(k, v)| (k.into(), v.into()))
+            .collect()
+    }
+
+    fn json<T>(&self, key: &str, parse: fn(&str) -> Result<T>) -> Result<Option<T>> {
+        let parsed = self.get(key).map(|text| parse(&String::from_utf8_lossy(text))).transpose();
+        parsed.map_err(|e: Error| {
+            e.with_kind(ErrorKind::Corrupt).at(format_args!("the header's `{key}`"))
+        })
+    }
+}
+
+/// A number in the header. Writers spell "none" as an empty value or as `null`.
+fn parse<T: FromStr>(header: &avro::Header<'_>, key: &str) -> Result<Option<T>> {
+    let text =
+        header.get(key).map(<[u8]>::trim_ascii).filter(|text| !matches!(*text, b"" | b"null"));
+    let number = |text: &[u8]| {
+        let number = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
+        number
+            .ok_or_else(|| err!(Corrupt, "the header's `{key}` is {}, not a number", quoted(text)))
+    };
+    text.map(number).transpose()
+}
+
+impl fmt::Debug for FileHeader<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("FileHeader")
+            .field("kind", &self.kind())
+            .field("format_version", &self.format_version)
+            .field("codec", &self.codec())
+            .finish_non_exhaustive()
+    }
+}
+
+/// The keys and values for a new file's header, apart from the codec.
+pub(super) type Properties = BTreeMap<String, Vec<u8>>;
+
+pub(super) fn set(properties: &mut Properties, key: &str, value: impl ToString) {
+    properties.insert(key.into(), value.to_string().into_bytes());
+}
+
+/// Sets the keys that follow from the format version.
+pub(super) fn set_schema(
+    properties: &mut Properties,
+    version: FormatVersion,
+    schema: &RecordSchema,
+) {
+    set(properties, "format-version", version);
+    set(properties, "avro.schema", &schema.avro);
+    set(properties, "iceberg.schema", &schema.iceberg);
+}
+
+pub(super) fn avro_schema(properties: &Properties) -> &str {
+    properties.get("avro.schema").and_then(|text| str::from_utf8(text).ok()).unwrap_or_default()
+}

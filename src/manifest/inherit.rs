@@ -1,0 +1,112 @@
+//! What entries take from the manifest's entry in the manifest list.
+
+use super::{FileContent, ManifestEntry, ManifestFile, Status};
+use crate::error::{Result, ensure, err};
+
+/// The default inherits nothing.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Inheritance {
+    snapshot_id: Option<i64>,
+    pub(super) spec_id: Option<i32>,
+    /// The sequence number for added entries, and for the others.
+    added_sequence_number: Option<i64>,
+    other_sequence_number: Option<i64>,
+    row_ids: RowIds,
+    /// What the list says of the manifest's size.
+    expected: Option<Expected>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+enum RowIds {
+    #[default]
+    AsStored,
+    /// The manifest has no row id, so no entry has one.
+    Cleared,
+    Next(i64),
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Expected {
+    Entries(i64),
+    Bytes(i64),
+}
+
+impl Inheritance {
+    /// Every file in a version 1 manifest has the sequence number 0.
+    pub(super) fn v1() -> Self {
+        Self { added_sequence_number: Some(0), other_sequence_number: Some(0), ..Self::default() }
+    }
+
+    /// Adds what `manifest` provides.
+    pub(super) fn with(self, manifest: &ManifestFile) -> Self {
+        let number = manifest.sequence_number();
+        let counts = Status::ALL.map(|status| manifest.files_count(status).map(i64::from));
+        Self {
+            snapshot_id: Some(manifest.added_snapshot_id()),
+            spec_id: Some(manifest.partition_spec_id()),
+            added_sequence_number: number,
+            // Anything but 0 would be invented: these files are older than their manifest.
+            other_sequence_number: self
+                .other_sequence_number
+                .or(number.filter(|&number| number == 0)),
+            row_ids: match (manifest.first_row_id(), number) {
+                (Some(first), _) => RowIds::Next(first),
+                (None, Some(_)) => RowIds::Cleared,
+                // A manifest that is not yet committed has still to get its id.
+                (None, None) => RowIds::AsStored,
+            },
+            // Counts survive a tool that compresses the file anew, so the length is the last resort.
+            expected: Some(match counts.into_iter().sum() {
+                Some(entries) => Expected::Entries(entries),
+                None => Expected::Bytes(manifest.manifest_length()),
+            }),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn apply(&mut self, entry: &mut ManifestEntry<'_>) -> Result<()> {
+        let number = match entry.status() {
+            Status::Added => self.added_sequence_number,
+            _ => self.other_sequence_number,
+        };
+        entry.snapshot_id = entry.snapshot_id.or(self.snapshot_id);
+        entry.sequence_number = entry.sequence_number.or(number);
+        entry.file_sequence_number = entry.file_sequence_number.or(number);
+
+        let takes_row_ids = entry.is_alive() && entry.data_file.content() == FileContent::Data;
+        let rows = entry.data_file.record_count();
+        let file = &mut entry.data_file.numbers;
+        file.spec_id = self.spec_id;
+        match &mut self.row_ids {
+            RowIds::Next(next) if takes_row_ids && file.first_row_id.is_none() => {
+                file.first_row_id = Some(*next);
+                *next = next.checked_add(rows).ok_or_else(|| err!(Corrupt, "row ids overflow"))?;
+            }
+            RowIds::Cleared => file.first_row_id = None,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// After a lost block, counting on would hand out the wrong ids.
+    pub(super) fn stop_counting_rows(&mut self) {
+        if let RowIds::Next(_) = self.row_ids {
+            self.row_ids = RowIds::AsStored;
+        }
+    }
+
+    /// Catches, once, a manifest that was cut between two blocks and so is still valid Avro.
+    pub(super) fn check_end(&mut self, entries: i64, bytes: usize) -> Result<()> {
+        let (found, listed, unit) = match self.expected.take() {
+            Some(Expected::Entries(listed)) => (entries, listed, "entries"),
+            Some(Expected::Bytes(listed)) => (bytes as i64, listed, "bytes"),
+            None => return Ok(()),
+        };
+        ensure!(
+            found >= listed,
+            Corrupt,
+            "truncated: the manifest has {found} {unit}, but its list says {listed}"
+        );
+        Ok(())
+    }
+}

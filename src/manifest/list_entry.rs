@@ -1,0 +1,214 @@
+//! The `manifest_file` record.
+
+use super::{FieldSummary, ManifestContent, Status};
+use crate::error::Result;
+use crate::record::field_id::*;
+use crate::record::{Datum, Row};
+use crate::types::FormatVersion;
+
+/// A manifest as a manifest list describes it.
+///
+/// Get one from a [`ManifestListReader`](super::ManifestListReader), or from
+/// [`WrittenManifest::to_manifest_file`](super::WrittenManifest::to_manifest_file).
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
+#[doc(alias = "ManifestListEntry")]
+pub struct ManifestFile {
+    pub(super) manifest_path: String,
+    pub(super) manifest_length: i64,
+    partition_spec_id: i32,
+    content: ManifestContent,
+    pub(super) added_snapshot_id: i64,
+    sequence_number: Option<i64>,
+    pub(super) min_sequence_number: Option<i64>,
+    /// For existing, added and deleted entries.
+    pub(super) files_counts: [Option<i32>; 3],
+    pub(super) rows_counts: [Option<i64>; 3],
+    pub(super) partitions: Option<Vec<FieldSummary>>,
+    key_metadata: Option<Vec<u8>>,
+    first_row_id: Option<i64>,
+}
+
+impl ManifestFile {
+    /// A manifest with no sequence numbers, counts or summaries, for callers who keep those
+    /// elsewhere.
+    pub fn new(
+        manifest_path: impl Into<String>,
+        manifest_length: i64,
+        partition_spec_id: i32,
+        content: ManifestContent,
+        added_snapshot_id: i64,
+    ) -> Self {
+        Self {
+            manifest_path: manifest_path.into(),
+            manifest_length,
+            partition_spec_id,
+            content,
+            added_snapshot_id,
+            sequence_number: None,
+            min_sequence_number: None,
+            files_counts: [None; 3],
+            rows_counts: [None; 3],
+            partitions: None,
+            key_metadata: None,
+            first_row_id: None,
+        }
+    }
+
+    /// Sets the manifest's location.
+    #[must_use]
+    pub fn with_manifest_path(self, manifest_path: impl Into<String>) -> Self {
+        Self { manifest_path: manifest_path.into(), ..self }
+    }
+
+    /// Sets the sequence number of the commit that added the manifest, and the least data sequence
+    /// number of its live entries.
+    #[must_use]
+    pub fn with_sequence_numbers(self, sequence_number: i64, min_sequence_number: i64) -> Self {
+        Self {
+            sequence_number: Some(sequence_number),
+            min_sequence_number: Some(min_sequence_number),
+            ..self
+        }
+    }
+
+    /// Sets how many entries have `status`, and how many rows their files have.
+    #[must_use]
+    pub fn with_counts(mut self, status: Status, files: i32, rows: i64) -> Self {
+        self.files_counts[status as usize] = Some(files);
+        self.rows_counts[status as usize] = Some(rows);
+        self
+    }
+
+    /// Sets the summaries, one for each field of the partition spec.
+    #[must_use]
+    pub fn with_partitions(self, summaries: impl IntoIterator<Item = FieldSummary>) -> Self {
+        Self { partitions: Some(summaries.into_iter().collect()), ..self }
+    }
+
+    /// Sets the metadata of the manifest's encryption key.
+    #[must_use]
+    pub fn with_key_metadata(self, key_metadata: impl Into<Vec<u8>>) -> Self {
+        Self { key_metadata: Some(key_metadata.into()), ..self }
+    }
+
+    /// Sets the row id that the manifest's entries count from.
+    #[must_use]
+    pub fn with_first_row_id(self, first_row_id: i64) -> Self {
+        Self { first_row_id: Some(first_row_id), ..self }
+    }
+
+    /// The manifest's location.
+    pub fn manifest_path(&self) -> &str {
+        &self.manifest_path
+    }
+
+    /// The manifest's size in bytes.
+    pub fn manifest_length(&self) -> i64 {
+        self.manifest_length
+    }
+
+    /// The id of the partition spec of all its files.
+    pub fn partition_spec_id(&self) -> i32 {
+        self.partition_spec_id
+    }
+
+    /// Whether it lists data files or delete files.
+    pub fn content(&self) -> ManifestContent {
+        self.content
+    }
+
+    /// The snapshot that added the manifest.
+    pub fn added_snapshot_id(&self) -> i64 {
+        self.added_snapshot_id
+    }
+
+    /// The sequence number of that snapshot: 0 in format version 1, and `None` only for a new
+    /// manifest, which gets its number from the list writer.
+    pub fn sequence_number(&self) -> Option<i64> {
+        self.sequence_number
+    }
+
+    /// The least data sequence number of its live entries. `None` as above.
+    pub fn min_sequence_number(&self) -> Option<i64> {
+        self.min_sequence_number
+    }
+
+    /// How many entries have `status`. Version 1 may leave it `None`, which means "some".
+    #[doc(
+        alias = "added_files_count",
+        alias = "existing_files_count",
+        alias = "deleted_files_count"
+    )]
+    pub fn files_count(&self, status: Status) -> Option<i32> {
+        self.files_counts[status as usize]
+    }
+
+    /// How many rows the files with `status` have. Version 1 may leave it `None`.
+    #[doc(alias = "added_rows_count", alias = "existing_rows_count", alias = "deleted_rows_count")]
+    pub fn rows_count(&self, status: Status) -> Option<i64> {
+        self.rows_counts[status as usize]
+    }
+
+    /// Whether any entry may have `status`: false only if the count is known to be zero.
+    #[doc(alias = "has_added_files", alias = "has_existing_files", alias = "has_deleted_files")]
+    pub fn has_files(&self, status: Status) -> bool {
+        self.files_count(status) != Some(0)
+    }
+
+    /// A summary for each field of the partition spec, if the writer gave them.
+    pub fn partitions(&self) -> Option<&[FieldSummary]> {
+        self.partitions.as_deref()
+    }
+
+    /// The metadata of the manifest's encryption key.
+    pub fn key_metadata(&self) -> Option<&[u8]> {
+        self.key_metadata.as_deref()
+    }
+
+    /// The row id that the manifest's entries count from, in format version 3.
+    pub fn first_row_id(&self) -> Option<i64> {
+        self.first_row_id
+    }
+
+    /// The decoder has refused rows that lack an essential field, so no default is ever used for one.
+    pub(super) fn from_row(row: Row<'_>) -> Result<Self> {
+        let summary =
+            |(null, nan, low, high)| FieldSummary::new(null != Some(false), nan, low, high);
+        Ok(Self {
+            manifest_path: row.text(MANIFEST_PATH, "manifest_path")?.unwrap_or_default().into(),
+            manifest_length: row.long(MANIFEST_LENGTH).unwrap_or(0),
+            partition_spec_id: row.int(PARTITION_SPEC_ID).unwrap_or(0),
+            content: ManifestContent::from_id(row.long(MANIFEST_CONTENT).unwrap_or(0))?,
+            added_snapshot_id: row.long(ADDED_SNAPSHOT_ID).unwrap_or(0),
+            sequence_number: row.long(MANIFEST_SEQUENCE_NUMBER).or(Some(0)),
+            min_sequence_number: row.long(MIN_SEQUENCE_NUMBER).or(Some(0)),
+            files_counts: [EXISTING_FILES_COUNT, ADDED_FILES_COUNT, DELETED_FILES_COUNT]
+                .map(|id| row.int(id)),
+            rows_counts: [EXISTING_ROWS_COUNT, ADDED_ROWS_COUNT, DELETED_ROWS_COUNT]
+                .map(|id| row.long(id)),
+            partitions: row.summaries().map(|summaries| summaries.map(summary).collect()),
+            key_metadata: row.bytes(MANIFEST_KEY_METADATA).map(<[u8]>::to_vec),
+            first_row_id: row.long(MANIFEST_FIRST_ROW_ID),
+        })
+    }
+
+    /// Every field but the summaries and those that the list writer assigns.
+    pub(super) fn datum(&self, id: i32, version: FormatVersion) -> Datum<'_> {
+        match id {
+            MANIFEST_PATH => Datum::Bytes(self.manifest_path.as_bytes()),
+            MANIFEST_LENGTH => Datum::Long(self.manifest_length),
+            PARTITION_SPEC_ID => Datum::Long(self.partition_spec_id.into()),
+            MANIFEST_CONTENT => Datum::zero_in_v1(Some(self.content as i64), version),
+            ADDED_SNAPSHOT_ID => Datum::Long(self.added_snapshot_id),
+            ADDED_FILES_COUNT => Datum::long(self.files_count(Status::Added)),
+            EXISTING_FILES_COUNT => Datum::long(self.files_count(Status::Existing)),
+            DELETED_FILES_COUNT => Datum::long(self.files_count(Status::Deleted)),
+            ADDED_ROWS_COUNT => Datum::long(self.rows_count(Status::Added)),
+            EXISTING_ROWS_COUNT => Datum::long(self.rows_count(Status::Existing)),
+            DELETED_ROWS_COUNT => Datum::long(self.rows_count(Status::Deleted)),
+            MANIFEST_KEY_METADATA => Datum::bytes(self.key_metadata()),
+            _ => Datum::Null,
+        }
+    }
+}

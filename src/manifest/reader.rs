@@ -1,0 +1,181 @@
+//! Reading a manifest.
+
+use std::fmt;
+
+use super::inherit::Inheritance;
+use super::{FileHeader, ManifestEntry, ManifestFile, ManifestMetadata, ReadOptions, fixed};
+use crate::error::{Error, Result};
+use crate::record::field_id::SEQUENCE_NUMBER;
+use crate::record::{FileKind, FixedEncoding, Lazy, Metric, Records, Row, Visitor};
+use crate::types::{Field, FormatVersion};
+
+/// Streams the entries of a manifest.
+///
+/// Each entry borrows the file's bytes if they are not compressed, and otherwise the reader's one
+/// block buffer, so reading allocates nothing for it.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// # let schema = Schema::new(0, [Field::required(1, "id", Type::Long)])?;
+/// # let metadata = ManifestMetadata::new(FormatVersion::V2, ManifestContent::Data, &schema, &PartitionSpec::default())?;
+/// # let file = DataFile::new("a.parquet", FileFormat::Parquet, 10, 900).with_lower_bounds([(1, 5i64.to_le_bytes())]);
+/// # let mut bytes = Vec::new();
+/// # let manifest_file = write_manifest(&mut bytes, &metadata, &[ManifestEntry::added(7, file)])?
+/// #     .to_manifest_file("m.avro", 7).with_sequence_numbers(3, 3);
+/// let mut reader = ManifestReader::new(&bytes)?.inherit_from(&manifest_file);
+/// while let Some(entry) = reader.next_entry()? {
+///     let file = entry.data_file();
+///     assert_eq!(entry.sequence_number(), Some(3));
+///     assert_eq!(file.lower_bounds().value(1, &Type::Long)?, Some(Value::Long(5)));
+/// }
+/// # Ok::<(), Error>(())
+/// ```
+pub struct ManifestReader<'a> {
+    header: FileHeader<'a>,
+    records: Records<'a>,
+    fixed_encoding: Option<FixedEncoding>,
+    inheritance: Inheritance,
+    entries_read: i64,
+}
+
+impl<'a> ManifestReader<'a> {
+    /// Opens the manifest in `bytes`.
+    ///
+    /// # Errors
+    /// If its header is damaged, over a limit or not a manifest's, or it has an unsupported codec
+    /// or format version.
+    pub fn new(bytes: &'a [u8]) -> Result<Self> {
+        Self::with_options(bytes, &ReadOptions::new())
+    }
+
+    /// Opens the manifest with other limits, or for salvage.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn with_options(bytes: &'a [u8], options: &ReadOptions) -> Result<Self> {
+        let header = FileHeader::with_options(bytes, options)?.expect(FileKind::Manifest)?;
+        let fixed_encoding = fixed::detect(&header);
+        Ok(Self::open(header, fixed_encoding))
+    }
+
+    fn open(header: FileHeader<'a>, fixed_encoding: Option<FixedEncoding>) -> Self {
+        let mut records = header.records(|row| ManifestEntry::from_row(row).map(drop));
+        records.fixed = fixed_encoding.unwrap_or_default();
+        let is_v1 = header.format_version() == FormatVersion::V1
+            && !header.plan.has_column(SEQUENCE_NUMBER);
+        let inheritance = if is_v1 { Inheritance::v1() } else { Inheritance::default() };
+        Self { header, records, fixed_encoding, inheritance, entries_read: 0 }
+    }
+
+    /// Fills in what entries leave to `manifest`, this file's entry in the manifest list: snapshot
+    /// ids, sequence numbers, row ids and the spec id. Call it before reading any entry.
+    ///
+    /// The reader then also fails if the file ends before the entries that `manifest` counts.
+    #[must_use]
+    pub fn inherit_from(mut self, manifest: &ManifestFile) -> Self {
+        self.inheritance = self.inheritance.with(manifest);
+        self
+    }
+
+    /// Gives entries exactly as stored, even without the sequence number 0 that version 1 implies.
+    #[must_use]
+    pub fn without_inheritance(mut self) -> Self {
+        self.inheritance = Inheritance::default();
+        self
+    }
+
+    /// The next entry, or `None` at the end. Its statistics stay encoded until they are used.
+    ///
+    /// # Errors
+    /// If the file is damaged or a block is over the limit. Every later call fails too.
+    #[inline]
+    pub fn next_entry(&mut self) -> Result<Option<ManifestEntry<'_>>> {
+        self.next(&mut Lazy)
+    }
+
+    /// The next entry, after calling `visit` with the column id and value of each of its
+    /// statistics. For a caller who wants them all, this is faster than going through the entry.
+    ///
+    /// # Errors
+    /// As for [`next_entry`](Self::next_entry). `visit` may have seen part of the damaged entry.
+    #[inline]
+    pub fn next_entry_with<'r>(
+        &'r mut self,
+        mut visit: impl FnMut(i32, Metric<'r>),
+    ) -> Result<Option<ManifestEntry<'r>>> {
+        self.next(&mut visit)
+    }
+
+    #[inline(always)]
+    fn next<'r>(&'r mut self, visitor: &mut impl Visitor<'r>) -> Result<Option<ManifestEntry<'r>>> {
+        if !self.records.has_next()? {
+            let end = self.inheritance.check_end(self.entries_read, self.header.file_length());
+            return end.or_else(|error| self.records.report(error)).map(|()| None);
+        }
+        if !self.records.skipped.is_empty() {
+            self.inheritance.stop_counting_rows();
+        }
+        self.entries_read += 1;
+        self.records.next(visitor, |row: Row<'r>| {
+            let mut entry = ManifestEntry::from_row(row)?;
+            self.inheritance.apply(&mut entry)?;
+            Ok(Some(entry))
+        })
+    }
+
+    /// The remaining entries in their owned form. The iterator ends after an error.
+    pub fn into_entries(self) -> impl Iterator<Item = Result<ManifestEntry<'static>>> + use<'a> {
+        let mut reader = Some(self);
+        std::iter::from_fn(move || {
+            let next =
+                reader.as_mut()?.next_entry().map(|entry| entry.map(ManifestEntry::into_owned));
+            next.inspect_err(|_| reader = None).transpose()
+        })
+    }
+
+    /// The file's header.
+    pub fn header(&self) -> &FileHeader<'a> {
+        &self.header
+    }
+
+    /// The file's format version.
+    pub fn format_version(&self) -> FormatVersion {
+        self.header.format_version()
+    }
+
+    /// The fields of the partition tuples, as the file stores them.
+    pub fn partition_type(&self) -> &[Field] {
+        self.header.plan.partition_type()
+    }
+
+    /// How the file stores `fixed[N]` partition values, or `None` if it has no such field.
+    pub fn fixed_encoding(&self) -> Option<FixedEncoding> {
+        self.fixed_encoding
+    }
+
+    /// What [salvage](ReadOptions::salvage) has skipped so far, and why.
+    pub fn skipped(&self) -> &[Error] {
+        &self.records.skipped
+    }
+
+    /// The metadata for writing another manifest like this one: its version, content, partition
+    /// type, fixed encoding and header keys. A table schema or spec that this header lacks stays
+    /// missing, and without a spec id here or inherited, the list entry gets 0.
+    ///
+    /// # Errors
+    /// If the first entry is damaged, or the partition fields contradict the header's spec.
+    pub fn metadata(&self) -> Result<ManifestMetadata> {
+        // Headers may lack `content`, so ask the first entry.
+        let mut from_start = Self::open(self.header.clone(), self.fixed_encoding);
+        let content =
+            from_start.next_entry()?.map(|entry| entry.data_file().content().manifest_content());
+        let fixed = self.fixed_encoding.unwrap_or_default();
+        ManifestMetadata::like(&self.header, content, self.inheritance.spec_id, fixed)
+    }
+}
+
+impl fmt::Debug for ManifestReader<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ManifestReader").field("header", &self.header).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,139 @@
+//! The fields of each record, in the order that Java writes them.
+
+use super::field_id::*;
+use crate::types::FormatVersion;
+use Presence::{Absent, Elsewhere, Optional, Required};
+use Shape::{Binary, Boolean, Int, List, Long, Map, Partition, Record, Text};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Presence {
+    Required,
+    Optional,
+    /// The version has no such field.
+    Absent,
+    /// The version has the field at another place in the record.
+    Elsewhere,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shape {
+    Boolean,
+    Int,
+    Long,
+    Text,
+    Binary,
+    /// A record whose fields the partition spec decides.
+    Partition,
+    Record(&'static [Column]),
+    List(&'static Column),
+    /// A key and a value.
+    Map(&'static [Column; 2]),
+}
+
+#[derive(Debug)]
+pub(crate) struct Column {
+    pub(crate) id: i32,
+    pub(crate) name: &'static str,
+    pub(crate) shape: Shape,
+    /// In format versions 1, 2 and 3.
+    presence: [Presence; 3],
+}
+
+impl Column {
+    #[inline(always)]
+    pub(crate) fn presence(&self, version: FormatVersion) -> Presence {
+        self.presence[version as usize - 1]
+    }
+
+    /// Whether no file of any version may leave this null. BigQuery writes a null partition for
+    /// an empty one.
+    pub(crate) fn is_essential(&self) -> bool {
+        self.presence == REQUIRED && self.id != PARTITION
+    }
+
+    /// Whether a field without an id is this one. Lists once had `added_data_files_count`.
+    pub(crate) fn is_named(&self, name: &str) -> bool {
+        name == self.name || name.replacen("_data_files_", "_files_", 1) == self.name
+    }
+}
+
+const REQUIRED: [Presence; 3] = [Required; 3];
+const OPTIONAL: [Presence; 3] = [Optional; 3];
+const REQUIRED_FROM_V2: [Presence; 3] = [Absent, Required, Required];
+const OPTIONAL_FROM_V2: [Presence; 3] = [Absent, Optional, Optional];
+const OPTIONAL_FROM_V3: [Presence; 3] = [Absent, Absent, Optional];
+const OPTIONAL_IN_V1: [Presence; 3] = [Optional, Required, Required];
+
+const fn column(id: i32, name: &'static str, shape: Shape, presence: [Presence; 3]) -> Column {
+    Column { id, name, shape, presence }
+}
+
+const fn pair(key_id: i32, value: Shape) -> [Column; 2] {
+    [column(key_id, "key", Int, REQUIRED), column(key_id + 1, "value", value, REQUIRED)]
+}
+
+const fn element(id: i32, shape: Shape) -> Column {
+    column(id, "element", shape, REQUIRED)
+}
+
+pub(crate) const MANIFEST_ENTRY: &[Column] = &[
+    column(STATUS, "status", Int, REQUIRED),
+    // The spec requires it in version 1, but Java's schema does not.
+    column(SNAPSHOT_ID, "snapshot_id", Long, OPTIONAL),
+    column(SEQUENCE_NUMBER, "sequence_number", Long, OPTIONAL_FROM_V2),
+    column(FILE_SEQUENCE_NUMBER, "file_sequence_number", Long, OPTIONAL_FROM_V2),
+    column(DATA_FILE, "data_file", Record(FILE), REQUIRED),
+];
+
+const FILE: &[Column] = &[
+    column(CONTENT, "content", Int, REQUIRED_FROM_V2),
+    column(FILE_PATH, "file_path", Text, REQUIRED),
+    column(FILE_FORMAT, "file_format", Text, REQUIRED),
+    column(PARTITION, "partition", Partition, REQUIRED),
+    column(RECORD_COUNT, "record_count", Long, REQUIRED),
+    column(FILE_SIZE_IN_BYTES, "file_size_in_bytes", Long, REQUIRED),
+    column(BLOCK_SIZE_IN_BYTES, "block_size_in_bytes", Long, [Required, Absent, Absent]),
+    column(COLUMN_SIZES, "column_sizes", Map(&pair(117, Long)), OPTIONAL),
+    column(VALUE_COUNTS, "value_counts", Map(&pair(119, Long)), OPTIONAL),
+    column(NULL_VALUE_COUNTS, "null_value_counts", Map(&pair(121, Long)), OPTIONAL),
+    column(NAN_VALUE_COUNTS, "nan_value_counts", Map(&pair(138, Long)), OPTIONAL),
+    column(LOWER_BOUNDS, "lower_bounds", Map(&pair(126, Binary)), OPTIONAL),
+    column(UPPER_BOUNDS, "upper_bounds", Map(&pair(129, Binary)), OPTIONAL),
+    column(KEY_METADATA, "key_metadata", Binary, OPTIONAL),
+    column(SPLIT_OFFSETS, "split_offsets", List(&element(133, Long)), OPTIONAL),
+    column(EQUALITY_IDS, "equality_ids", List(&element(136, Int)), OPTIONAL_FROM_V2),
+    column(SORT_ORDER_ID, "sort_order_id", Int, OPTIONAL),
+    column(FIRST_ROW_ID, "first_row_id", Long, OPTIONAL_FROM_V3),
+    column(REFERENCED_DATA_FILE, "referenced_data_file", Text, OPTIONAL_FROM_V2),
+    column(CONTENT_OFFSET, "content_offset", Long, OPTIONAL_FROM_V3),
+    column(CONTENT_SIZE_IN_BYTES, "content_size_in_bytes", Long, OPTIONAL_FROM_V3),
+];
+
+pub(crate) const MANIFEST_FILE: &[Column] = &[
+    column(MANIFEST_PATH, "manifest_path", Text, REQUIRED),
+    column(MANIFEST_LENGTH, "manifest_length", Long, REQUIRED),
+    column(PARTITION_SPEC_ID, "partition_spec_id", Int, REQUIRED),
+    column(MANIFEST_CONTENT, "content", Int, REQUIRED_FROM_V2),
+    column(MANIFEST_SEQUENCE_NUMBER, "sequence_number", Long, REQUIRED_FROM_V2),
+    column(MIN_SEQUENCE_NUMBER, "min_sequence_number", Long, REQUIRED_FROM_V2),
+    column(ADDED_SNAPSHOT_ID, "added_snapshot_id", Long, REQUIRED),
+    column(ADDED_FILES_COUNT, "added_files_count", Int, OPTIONAL_IN_V1),
+    column(EXISTING_FILES_COUNT, "existing_files_count", Int, OPTIONAL_IN_V1),
+    column(DELETED_FILES_COUNT, "deleted_files_count", Int, OPTIONAL_IN_V1),
+    column(PARTITIONS, "partitions", SUMMARIES, [Optional, Elsewhere, Elsewhere]),
+    column(ADDED_ROWS_COUNT, "added_rows_count", Long, OPTIONAL_IN_V1),
+    column(EXISTING_ROWS_COUNT, "existing_rows_count", Long, OPTIONAL_IN_V1),
+    column(DELETED_ROWS_COUNT, "deleted_rows_count", Long, OPTIONAL_IN_V1),
+    column(PARTITIONS, "partitions", SUMMARIES, [Elsewhere, Optional, Optional]),
+    column(MANIFEST_KEY_METADATA, "key_metadata", Binary, OPTIONAL),
+    column(MANIFEST_FIRST_ROW_ID, "first_row_id", Long, OPTIONAL_FROM_V3),
+];
+
+const SUMMARIES: Shape = List(&element(508, Record(FIELD_SUMMARY)));
+
+pub(crate) const FIELD_SUMMARY: &[Column] = &[
+    column(CONTAINS_NULL, "contains_null", Boolean, REQUIRED),
+    column(CONTAINS_NAN, "contains_nan", Boolean, OPTIONAL),
+    column(LOWER_BOUND, "lower_bound", Binary, OPTIONAL),
+    column(UPPER_BOUND, "upper_bound", Binary, OPTIONAL),
+];

@@ -1,0 +1,304 @@
+//! Running a plan over one record.
+
+use super::field_id::{COLUMN_SIZES, LOWER_BOUNDS, NULL_VALUE_COUNTS, VALUE_COUNTS};
+use super::plan::{ArrayPlan, Op, Plan, Step};
+use super::row::{Cell, Cells, SUMMARY_IDS};
+use super::{FixedEncoding, Item, MAX_PARTITION_FIELDS};
+use crate::avro::{self, Cursor};
+use crate::error::{Result, ensure, err, quoted};
+
+/// One statistic of one column, as
+/// [`next_entry_with`](crate::ManifestReader::next_entry_with) hands it out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Metric<'a> {
+    /// The bytes that the column takes in the file.
+    ColumnSize(i64),
+    /// Its values, null and NaN included.
+    ValueCount(i64),
+    /// Its nulls.
+    NullValueCount(i64),
+    /// Its NaNs.
+    NanValueCount(i64),
+    /// No value is below this. [`Value::from_bytes`](crate::Value::from_bytes) decodes it.
+    LowerBound(&'a [u8]),
+    /// No value is above this.
+    UpperBound(&'a [u8]),
+}
+
+/// Takes the statistics as the decoder passes them.
+pub(crate) trait Visitor<'a> {
+    /// False lets the decoder step over statistics without decoding them.
+    const WANTS_METRICS: bool = true;
+
+    fn visit(&mut self, column_id: i32, metric: Metric<'a>);
+}
+
+impl<'a, F: FnMut(i32, Metric<'a>)> Visitor<'a> for F {
+    #[inline(always)]
+    fn visit(&mut self, column_id: i32, metric: Metric<'a>) {
+        self(column_id, metric);
+    }
+}
+
+/// Leaves statistics encoded.
+pub(crate) struct Lazy;
+
+impl Visitor<'_> for Lazy {
+    const WANTS_METRICS: bool = false;
+
+    #[inline(always)]
+    fn visit(&mut self, _: i32, _: Metric<'_>) {}
+}
+
+/// Decodes records of `block` into `cells`.
+pub(super) struct Decoder<'a, 'd> {
+    pub(super) plan: &'d Plan,
+    pub(super) fixed: FixedEncoding,
+    pub(super) block: &'a [u8],
+    pub(super) cells: &'d mut Cells,
+}
+
+impl<'a> Decoder<'a, '_> {
+    /// Decodes the record at `start`, and returns where it ends.
+    #[inline(always)]
+    pub(super) fn record<V: Visitor<'a>>(
+        &mut self,
+        start: usize,
+        visitor: &mut V,
+    ) -> Result<usize> {
+        self.cells.scratch.clear();
+        let cursor = self.run(&self.plan.steps, Cursor::new(&self.block[start..]), visitor)?;
+        Ok(self.offset(cursor))
+    }
+
+    #[inline(always)]
+    fn offset(&self, cursor: Cursor<'a>) -> usize {
+        self.block.len() - cursor.rest().len()
+    }
+
+    fn run<V: Visitor<'a>>(
+        &mut self,
+        steps: &[Step],
+        mut cursor: Cursor<'a>,
+        visitor: &mut V,
+    ) -> Result<Cursor<'a>> {
+        for step in steps {
+            if let Err(error) = self.step(step, &mut cursor, visitor) {
+                return Err(error.at(&step.name));
+            }
+        }
+        Ok(cursor)
+    }
+
+    #[inline(always)]
+    fn step<V: Visitor<'a>>(
+        &mut self,
+        step: &Step,
+        cursor: &mut Cursor<'a>,
+        visitor: &mut V,
+    ) -> Result<()> {
+        if !step.union.has_value(cursor)? {
+            ensure!(!step.essential, Corrupt, "is null, but a value is required");
+            self.cells.set(step.id, Cell::Null);
+            return Ok(());
+        }
+        let cell = match &step.op {
+            Op::Boolean => Cell::Long(cursor.boolean()?.into()),
+            Op::Int => Cell::Long(cursor.small_int()?.into()),
+            Op::Long => Cell::Long(cursor.long()?),
+            Op::Bytes => {
+                let (length, end) = (cursor.bytes()?.len(), self.offset(*cursor));
+                Cell::Block { start: end - length, end, count: 0 }
+            }
+            Op::TextKey => Cell::Long(parse_key(cursor.bytes()?)?.into()),
+            Op::Record => return Ok(()),
+            Op::Partition => {
+                let start = self.cells.scratch.len();
+                *cursor =
+                    self.plan.partition.decode(*cursor, self.fixed, &mut self.cells.scratch)?;
+                Cell::Scratch { start, end: self.cells.scratch.len(), count: 0 }
+            }
+            Op::Counts(plan) if !V::WANTS_METRICS => {
+                *cursor = self.array(step.id, plan, *cursor, 2, |(_, _): (i32, i64)| {})?;
+                return Ok(());
+            }
+            // A loop for each map, so that the visitor's `match` on the metric folds away.
+            Op::Counts(plan) => {
+                let (id, at) = (step.id, *cursor);
+                *cursor = match id {
+                    COLUMN_SIZES => self.metrics(id, plan, at, visitor, Metric::ColumnSize),
+                    VALUE_COUNTS => self.metrics(id, plan, at, visitor, Metric::ValueCount),
+                    NULL_VALUE_COUNTS => {
+                        self.metrics(id, plan, at, visitor, Metric::NullValueCount)
+                    }
+                    _ => self.metrics(id, plan, at, visitor, Metric::NanValueCount),
+                }?;
+                return Ok(());
+            }
+            Op::Bounds(plan) => {
+                *cursor = match step.id {
+                    id @ LOWER_BOUNDS => {
+                        self.metrics(id, plan, *cursor, visitor, Metric::LowerBound)
+                    }
+                    id => self.metrics(id, plan, *cursor, visitor, Metric::UpperBound),
+                }?;
+                return Ok(());
+            }
+            Op::Ints(plan) => {
+                *cursor = self.array(step.id, plan, *cursor, 0, |_: i32| {})?;
+                return Ok(());
+            }
+            Op::Longs(plan) => {
+                *cursor = self.array(step.id, plan, *cursor, 0, |_: i64| {})?;
+                return Ok(());
+            }
+            Op::Summaries(plan) => {
+                *cursor = self.summaries(plan, *cursor)?;
+                Cell::Long(0)
+            }
+            &Op::Skip(node) => {
+                *cursor = avro::skip(&self.plan.schema, node, *cursor)?;
+                return Ok(());
+            }
+        };
+        self.cells.set(step.id, cell);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn metrics<T: Item<'a>>(
+        &mut self,
+        id: i32,
+        plan: &ArrayPlan,
+        cursor: Cursor<'a>,
+        visitor: &mut impl Visitor<'a>,
+        metric: impl Fn(T) -> Metric<'a>,
+    ) -> Result<Cursor<'a>>
+    where
+        (i32, T): FromCells<'a>,
+    {
+        self.array(id, plan, cursor, 0, |(column_id, value)| {
+            visitor.visit(column_id, metric(value))
+        })
+    }
+
+    /// Checks an array's items, gives them to `each`, and fills the cell `id`. If `skip_varints`
+    /// is not zero, items are that many varints and may be stepped over without a call.
+    #[inline(always)]
+    fn array<T: FromCells<'a>>(
+        &mut self,
+        id: i32,
+        plan: &ArrayPlan,
+        mut cursor: Cursor<'a>,
+        skip_varints: usize,
+        mut each: impl FnMut(T),
+    ) -> Result<Cursor<'a>> {
+        let mut next = cursor.item_count()?;
+        let (start, mut count) = (self.offset(cursor), 0);
+        let mut end = start;
+        if plan.is_plain && next > 0 {
+            if skip_varints == 0 || !cursor.skip_short_varints(next * skip_varints) {
+                for _ in 0..next {
+                    each(T::read(&mut cursor)?);
+                }
+            }
+            (count, end) = (next, self.offset(cursor));
+            next = cursor.item_count()?;
+        }
+        if next > 0 {
+            return self.copy_array(
+                id,
+                plan,
+                cursor,
+                (count, &self.block[start..end]),
+                next,
+                &mut each,
+            );
+        }
+        self.cells.set(id, Cell::Block { start, end, count });
+        Ok(cursor)
+    }
+
+    /// Lays an array out anew in the scratch buffer, because it comes in several blocks or its
+    /// items are not plain. `first` is the part already read, and `next` items follow the cursor.
+    #[inline(never)]
+    fn copy_array<T: FromCells<'a>>(
+        &mut self,
+        id: i32,
+        plan: &ArrayPlan,
+        mut cursor: Cursor<'a>,
+        (mut count, first): (usize, &[u8]),
+        mut next: usize,
+        each: &mut dyn FnMut(T),
+    ) -> Result<Cursor<'a>> {
+        let start = self.cells.scratch.len();
+        self.cells.scratch.extend_from_slice(first);
+        while next > 0 {
+            for _ in 0..next {
+                cursor = self.run(&plan.steps, cursor, &mut Lazy)?;
+                if let Some(item) = T::from_cells(self.cells, plan.item_id, self.block) {
+                    item.put(&mut self.cells.scratch);
+                    count += 1;
+                    each(item);
+                }
+            }
+            next = cursor.item_count()?;
+        }
+        self.cells.set(id, Cell::Scratch { start, end: self.cells.scratch.len(), count });
+        Ok(cursor)
+    }
+
+    #[inline(never)]
+    fn summaries(&mut self, plan: &ArrayPlan, mut cursor: Cursor<'a>) -> Result<Cursor<'a>> {
+        self.cells.summaries.clear();
+        while let count @ 1.. = cursor.item_count()? {
+            let within = self.cells.summaries.len() + count <= MAX_PARTITION_FIELDS;
+            ensure!(within, Limit, "over the limit of {MAX_PARTITION_FIELDS} summaries");
+            for _ in 0..count {
+                cursor = self.run(&plan.steps, cursor, &mut Lazy)?;
+                self.cells.summaries.push(SUMMARY_IDS.map(|id| self.cells.get(id)));
+            }
+        }
+        Ok(cursor)
+    }
+}
+
+/// An item that can be taken from the cells that its steps filled.
+trait FromCells<'a>: Item<'a> {
+    fn from_cells(cells: &Cells, id: i32, block: &'a [u8]) -> Option<Self>;
+}
+
+impl FromCells<'_> for i64 {
+    fn from_cells(cells: &Cells, id: i32, _: &[u8]) -> Option<Self> {
+        if let Cell::Long(long) = cells.get(id) { Some(long) } else { None }
+    }
+}
+
+impl FromCells<'_> for i32 {
+    fn from_cells(cells: &Cells, id: i32, block: &[u8]) -> Option<Self> {
+        i64::from_cells(cells, id, block)?.try_into().ok()
+    }
+}
+
+impl<'a> FromCells<'a> for &'a [u8] {
+    fn from_cells(cells: &Cells, id: i32, block: &'a [u8]) -> Option<Self> {
+        if let Cell::Block { start, end, .. } = cells.get(id) {
+            block.get(start..end)
+        } else {
+            None
+        }
+    }
+}
+
+impl<'a, V: FromCells<'a>> FromCells<'a> for (i32, V) {
+    fn from_cells(cells: &Cells, id: i32, block: &'a [u8]) -> Option<Self> {
+        Some((i32::from_cells(cells, id, block)?, V::from_cells(cells, id + 1, block)?))
+    }
+}
+
+#[cold]
+fn parse_key(text: &[u8]) -> Result<i32> {
+    let id = str::from_utf8(text).ok().and_then(|text| text.parse().ok());
+    id.ok_or_else(|| err!(Corrupt, "{} is not a column id", quoted(text)))
+}

@@ -1,0 +1,87 @@
+//! Writing a record by its table of columns.
+
+use super::Array;
+use super::columns::{Column, Presence, Shape};
+use crate::avro::{put_array, put_bytes, put_long};
+use crate::error::{Error, Result, err};
+use crate::types::FormatVersion;
+
+/// The value of one field.
+#[derive(Clone, Copy)]
+pub(crate) enum Datum<'a> {
+    Null,
+    Boolean(bool),
+    Long(i64),
+    Bytes(&'a [u8]),
+    /// So many items, already encoded.
+    Array(usize, &'a [u8]),
+    /// A value that is already encoded.
+    Encoded(&'a [u8]),
+}
+
+impl<'a> Datum<'a> {
+    #[inline(always)]
+    pub(crate) fn long(value: Option<impl Into<i64>>) -> Self {
+        value.map_or(Self::Null, |value| Self::Long(value.into()))
+    }
+
+    /// A number that format version 1 does not store, because there it is always 0.
+    #[inline(always)]
+    pub(crate) fn zero_in_v1(value: Option<i64>, version: FormatVersion) -> Self {
+        Self::long(value.filter(|&value| value != 0 || version > FormatVersion::V1))
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes(value: Option<&'a [u8]>) -> Self {
+        value.map_or(Self::Null, Self::Bytes)
+    }
+
+    #[inline(always)]
+    pub(crate) fn array(value: &'a Option<Array<'_>>) -> Self {
+        value.as_ref().map_or(Self::Null, |array| Self::Array(array.count, &array.bytes))
+    }
+}
+
+/// Appends the record whose fields `datum` gives by id. After an error, `out` holds part of it.
+#[inline]
+pub(crate) fn encode<'a>(
+    columns: &[Column],
+    version: FormatVersion,
+    datum: &impl Fn(i32) -> Datum<'a>,
+    out: &mut Vec<u8>,
+) -> Result<()> {
+    for column in columns {
+        if let Shape::Record(columns) = column.shape {
+            encode(columns, version, datum, out)?;
+            continue;
+        }
+        let datum = datum(column.id);
+        match (column.presence(version), datum) {
+            (Presence::Elsewhere, _) | (Presence::Absent, Datum::Null | Datum::Array(0, _)) => {
+                continue;
+            }
+            (Presence::Absent, _) | (Presence::Required, Datum::Null) => {
+                return Err(misfit(column, version));
+            }
+            (Presence::Optional, Datum::Null) => out.push(0),
+            (Presence::Optional, _) => out.push(2),
+            (Presence::Required, _) => {}
+        }
+        match datum {
+            Datum::Null => {}
+            Datum::Boolean(flag) => out.push(flag.into()),
+            Datum::Long(long) => put_long(out, long),
+            Datum::Bytes(bytes) => put_bytes(out, bytes),
+            Datum::Array(count, items) => put_array(out, count, items),
+            Datum::Encoded(bytes) => out.extend_from_slice(bytes),
+        }
+    }
+    Ok(())
+}
+
+#[cold]
+fn misfit(column: &Column, version: FormatVersion) -> Error {
+    let verb =
+        if column.presence(version) == Presence::Absent { "cannot hold" } else { "requires" };
+    err!(InvalidInput, "format version {version} {verb} `{}`", column.name)
+}

@@ -1,0 +1,32 @@
+//! The `manifest_entry` and `manifest_file` records in Avro.
+//!
+//! One table of [`columns`] for each record drives its schema, its decoder and its encoder.
+
+mod avro_json;
+mod cache;
+pub(crate) mod columns;
+mod decode;
+mod encode;
+pub mod field_id;
+mod items;
+mod partition;
+mod plan;
+mod row;
+mod stream;
+
+pub use decode::Metric;
+pub use partition::FixedEncoding;
+pub use plan::FileKind;
+
+pub(crate) use avro_json::RecordSchema;
+pub(crate) use cache::plan_for;
+pub(crate) use decode::{Lazy, Visitor};
+pub(crate) use encode::{Datum, encode};
+pub(crate) use items::{Array, Item, Items};
+pub(crate) use partition::encode_partition_value;
+pub(crate) use plan::Plan;
+pub(crate) use row::Row;
+pub(crate) use stream::Records;
+
+/// Far above any real spec. Each field costs every entry time, even one that takes no bytes.
+const MAX_PARTITION_FIELDS: usize = 1024;

@@ -1,0 +1,302 @@
+//! Compiling a file's Avro schema into the steps that decode its records.
+
+use super::columns::{Column, MANIFEST_ENTRY, MANIFEST_FILE, Shape};
+use super::field_id::*;
+use super::partition::PartitionPlan;
+use crate::avro::{self, Cursor, Kind, NodeId};
+use crate::error::{Error, Result, ensure, err, quoted};
+use crate::types::{Field, FormatVersion};
+
+/// Which of the two files this is, judged by its records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FileKind {
+    /// A manifest, which lists data files or delete files.
+    Manifest,
+    /// A manifest list, which lists the manifests of a snapshot.
+    ManifestList,
+}
+
+/// The field that takes the place of the metric maps in format version 4.
+const CONTENT_STATS: i64 = 146;
+
+#[derive(Debug)]
+pub(crate) struct Plan {
+    pub(crate) kind: FileKind,
+    pub(super) schema: avro::Schema,
+    pub(super) steps: Vec<Step>,
+    pub(super) partition: PartitionPlan,
+    /// The first format version that has all of the file's fields.
+    pub(crate) implied_version: u32,
+}
+
+/// Reads one field.
+#[derive(Debug)]
+pub(super) struct Step {
+    pub(super) op: Op,
+    /// The column whose cell it fills.
+    pub(super) id: i32,
+    pub(super) union: Union,
+    /// Whether null is an error.
+    pub(super) essential: bool,
+    pub(super) name: Box<str>,
+}
+
+#[derive(Debug)]
+#[repr(u8)]
+pub(super) enum Op {
+    Boolean,
+    Int,
+    Long,
+    Bytes,
+    /// The key of an Avro map: a column id in decimal digits.
+    TextKey,
+    /// The start of a nullable record, whose fields are the steps that follow.
+    Record,
+    Partition,
+    /// Pairs of an int and a long.
+    Counts(ArrayPlan),
+    /// Pairs of an int and bytes.
+    Bounds(ArrayPlan),
+    Ints(ArrayPlan),
+    Longs(ArrayPlan),
+    Summaries(ArrayPlan),
+    Skip(NodeId),
+}
+
+#[derive(Debug)]
+pub(super) struct ArrayPlan {
+    /// Reads one item.
+    pub(super) steps: Vec<Step>,
+    /// The id of the element, or of the key, which the value's id follows.
+    pub(super) item_id: i32,
+    /// Whether items are laid out as Java does, so that they can be used where they are.
+    pub(super) is_plain: bool,
+}
+
+/// The bytes that select the branches of a union, if the value is in one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Union {
+    No,
+    Yes { value: u8, null: Option<u8> },
+}
+
+impl Union {
+    /// Looks through a union with null, in either order.
+    pub(super) fn of(schema: &avro::Schema, node: NodeId) -> Result<(Self, NodeId)> {
+        let Kind::Union(branches) = &schema[node].kind else { return Ok((Self::No, node)) };
+        let is_null = |node: NodeId| matches!(schema[node].kind, Kind::Null);
+        match branches[..] {
+            [only] if is_null(only) => Ok((Self::Yes { value: 0, null: Some(0) }, only)),
+            [only] => Ok((Self::Yes { value: 0, null: None }, only)),
+            [first, second] if is_null(first) => {
+                Ok((Self::Yes { value: 2, null: Some(0) }, second))
+            }
+            [first, second] if is_null(second) => {
+                Ok((Self::Yes { value: 0, null: Some(2) }, first))
+            }
+            _ => Err(err!(Unsupported, "a union must be of null and one other type")),
+        }
+    }
+
+    /// Reads the branch, and tells whether a value follows.
+    #[inline(always)]
+    pub(super) fn has_value(self, cursor: &mut Cursor<'_>) -> Result<bool> {
+        #[cold]
+        fn bad_index(mut cursor: Cursor<'_>) -> Error {
+            cursor
+                .long()
+                .map_or_else(|error| error, |index| err!(Corrupt, "bad union index {index}"))
+        }
+        let Self::Yes { value, null } = self else { return Ok(true) };
+        let before = *cursor;
+        match cursor.array()? {
+            [byte] if Some(byte) == null => Ok(false),
+            [byte] if byte == value => Ok(true),
+            _ => Err(bad_index(before)),
+        }
+    }
+}
+
+impl Plan {
+    pub(super) fn compile(text: &[u8], max_nesting: usize) -> Result<Self> {
+        let schema = avro::Schema::parse(text, max_nesting).map_err(|e| e.at("`avro.schema`"))?;
+        let fields = match &schema[schema.root].kind {
+            Kind::Record { fields, .. } => &fields[..],
+            _ => &[],
+        };
+        let has = |columns, id| fields.iter().any(|f| find(columns, f).is_some_and(|c| c.id == id));
+        // A table's own data file may well have a field with the id 2, but not one with 0.
+        let is_manifest = has(MANIFEST_ENTRY, DATA_FILE)
+            && (has(MANIFEST_ENTRY, STATUS) || fields.iter().any(|f| f.name == "data_file"));
+        let (kind, columns) = if has(MANIFEST_FILE, MANIFEST_PATH) {
+            (FileKind::ManifestList, MANIFEST_FILE)
+        } else if is_manifest {
+            (FileKind::Manifest, MANIFEST_ENTRY)
+        } else {
+            return Err(err!(Corrupt, "the file is neither a manifest nor a manifest list"));
+        };
+        let mut compiler =
+            Compiler { schema: &schema, partition: PartitionPlan::default(), version: 1 };
+        let mut steps = Vec::new();
+        compiler.record(columns, fields, &mut steps).map_err(|error| error.at("`avro.schema`"))?;
+        let Compiler { partition, version: implied_version, .. } = compiler;
+        Ok(Self { kind, schema, steps, partition, implied_version })
+    }
+
+    /// The partition tuple's fields, as far as Avro tells.
+    pub(crate) fn partition_type(&self) -> &[Field] {
+        &self.partition.fields
+    }
+
+    /// Whether the ids of those fields are the file's own, and not made up.
+    pub(crate) fn has_partition_ids(&self) -> bool {
+        self.partition.has_ids
+    }
+
+    /// Whether the file's field with this id is decoded.
+    pub(crate) fn has_column(&self, id: i32) -> bool {
+        self.steps.iter().any(|step| step.id == id)
+    }
+}
+
+/// The column that a field is: by its id, or by its name if it has none.
+fn find(columns: &'static [Column], field: &avro::Field) -> Option<&'static Column> {
+    match field.attributes.integer("field-id") {
+        Some(id) => columns.iter().find(|column| i64::from(column.id) == id),
+        None => columns.iter().find(|column| column.is_named(&field.name)),
+    }
+}
+
+struct Compiler<'s> {
+    schema: &'s avro::Schema,
+    partition: PartitionPlan,
+    version: u32,
+}
+
+impl Compiler<'_> {
+    fn record(
+        &mut self,
+        columns: &'static [Column],
+        fields: &[avro::Field],
+        steps: &mut Vec<Step>,
+    ) -> Result<()> {
+        let mut found = Vec::new();
+        for field in fields {
+            let Some(column) = find(columns, field) else {
+                if field.attributes.integer("field-id") == Some(CONTENT_STATS) {
+                    self.version = 4;
+                }
+                self.skip(field.node, quoted(&field.name), steps);
+                continue;
+            };
+            ensure!(!found.contains(&column.id), Corrupt, "two fields are `{}`", column.name);
+            found.push(column.id);
+            let at = |error: Error| error.at(format_args!("`{}`", column.name));
+            self.column(column, field.node, steps).map_err(at)?;
+        }
+        match columns.iter().find(|column| column.is_essential() && !found.contains(&column.id)) {
+            Some(column) => Err(err!(Corrupt, "missing field `{}`", column.name)),
+            None => Ok(()),
+        }
+    }
+
+    fn skip(&self, node: NodeId, name: String, steps: &mut Vec<Step>) {
+        if !self.schema[node].is_empty {
+            let (op, name) = (Op::Skip(node), name.into());
+            steps.push(Step { op, id: -1, union: Union::No, essential: false, name });
+        }
+    }
+
+    fn column(
+        &mut self,
+        column: &'static Column,
+        outer: NodeId,
+        steps: &mut Vec<Step>,
+    ) -> Result<()> {
+        let (union, node) = Union::of(self.schema, outer)?;
+        let (id, essential, name) =
+            (column.id, column.is_essential(), format!("`{}`", column.name));
+        let step = |op| Step { op, id, union, essential, name: name.as_str().into() };
+        self.version = self.version.max(first_version(column).number());
+        let op = match (column.shape, &self.schema[node].kind) {
+            (_, Kind::Null) if !essential => {
+                self.skip(outer, name, steps);
+                return Ok(());
+            }
+            (Shape::Boolean, Kind::Boolean) => Op::Boolean,
+            // Ints and longs have one encoding, and writers mix them up.
+            (Shape::Int, Kind::Int | Kind::Long) => Op::Int,
+            (Shape::Long, Kind::Int | Kind::Long) => Op::Long,
+            (Shape::Text | Shape::Binary, Kind::String | Kind::Bytes) => Op::Bytes,
+            (Shape::Record(columns), Kind::Record { fields, .. }) => {
+                steps.extend((union != Union::No).then(|| step(Op::Record)));
+                return self.record(columns, fields, steps);
+            }
+            (Shape::Partition, Kind::Record { fields, .. }) => {
+                self.partition = PartitionPlan::compile(self.schema, fields)?;
+                Op::Partition
+            }
+            (Shape::List(element), &Kind::Array(item)) => self.list(element, item)?,
+            (Shape::Map(pair), kind @ (Kind::Array(_) | Kind::Map(_))) => self.map(pair, kind)?,
+            _ => return Err(wrong_type()),
+        };
+        steps.push(step(op));
+        Ok(())
+    }
+
+    fn list(&mut self, element: &'static Column, item: NodeId) -> Result<Op> {
+        let mut steps = Vec::new();
+        self.column(element, item, &mut steps)?;
+        let plan =
+            ArrayPlan { is_plain: is_plain(&steps, &[element.id]), steps, item_id: element.id };
+        Ok(match element.shape {
+            Shape::Int => Op::Ints(plan),
+            Shape::Long => Op::Longs(plan),
+            _ => Op::Summaries(plan),
+        })
+    }
+
+    fn map(&mut self, pair: &'static [Column; 2], kind: &Kind) -> Result<Op> {
+        let [key, value] = pair;
+        let step =
+            |op, union| Step { op, id: key.id, union, essential: true, name: "`key`".into() };
+        let mut steps = Vec::new();
+        match *kind {
+            Kind::Array(item) => {
+                let (union, item) = Union::of(self.schema, item)?;
+                let Kind::Record { fields, .. } = &self.schema[item].kind else {
+                    return Err(wrong_type());
+                };
+                steps.extend((union != Union::No).then(|| step(Op::Record, union)));
+                self.record(pair, fields, &mut steps)?;
+            }
+            Kind::Map(values) => {
+                steps.push(step(Op::TextKey, Union::No));
+                self.column(value, values, &mut steps)?;
+            }
+            _ => return Err(wrong_type()),
+        }
+        // A null metric is an unknown one, the same as a missing one.
+        steps.iter_mut().filter(|step| step.id == value.id).for_each(|step| step.essential = false);
+        let plan =
+            ArrayPlan { is_plain: is_plain(&steps, &[key.id, value.id]), steps, item_id: key.id };
+        Ok(if matches!(value.shape, Shape::Binary) { Op::Bounds(plan) } else { Op::Counts(plan) })
+    }
+}
+
+fn is_plain(steps: &[Step], ids: &[i32]) -> bool {
+    let bare = |step: &Step| step.union == Union::No && !matches!(step.op, Op::TextKey);
+    steps.iter().map(|step| &step.id).eq(ids) && steps.iter().all(bare)
+}
+
+fn first_version(column: &Column) -> FormatVersion {
+    let mut versions = [FormatVersion::V1, FormatVersion::V2].into_iter();
+    let has =
+        |version: &FormatVersion| column.presence(*version) != super::columns::Presence::Absent;
+    versions.find(has).unwrap_or(FormatVersion::V3)
+}
+
+fn wrong_type() -> Error {
+    err!(Corrupt, "its Avro type is not one that this field can have")
+}

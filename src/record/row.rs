@@ -1,0 +1,142 @@
+//! A decoded record: a cell for each field, whatever order the file had them in.
+
+use std::borrow::Cow;
+
+use super::Array;
+use super::field_id::{CONTAINS_NAN, CONTAINS_NULL, LOWER_BOUND, PARTITIONS, UPPER_BOUND};
+use crate::error::{Result, err};
+
+/// Cells hold offsets, not slices, so that a reader can keep them from one record to the next.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) enum Cell {
+    #[default]
+    Null,
+    Long(i64),
+    /// Bytes in the block, which hold `count` items if they are an array's.
+    Block {
+        start: usize,
+        end: usize,
+        count: usize,
+    },
+    /// The same in the scratch buffer, for what had to be laid out anew.
+    Scratch {
+        start: usize,
+        end: usize,
+        count: usize,
+    },
+}
+
+/// The fields of a `field_summary`, in the order that [`Row::summaries`] gives them.
+pub(super) const SUMMARY_IDS: [i32; 4] = [CONTAINS_NULL, CONTAINS_NAN, LOWER_BOUND, UPPER_BOUND];
+
+/// What a reader reuses for every record. The cells of fields that the file lacks stay null.
+pub(super) struct Cells {
+    cells: [Cell; 64],
+    pub(super) scratch: Vec<u8>,
+    pub(super) summaries: Vec<[Cell; 4]>,
+}
+
+impl Cells {
+    pub(super) fn new() -> Self {
+        Self { cells: [Cell::Null; 64], scratch: Vec::new(), summaries: Vec::new() }
+    }
+
+    /// Ids are 0 to 4 and 100 to 145 in a manifest, and 500 to 520 in a list. These residues are
+    /// distinct within each file.
+    #[inline(always)]
+    const fn slot(id: i32) -> usize {
+        (if id < 100 { id + 10 } else { id - 20 }) as usize % 64
+    }
+
+    #[inline(always)]
+    pub(super) fn get(&self, id: i32) -> Cell {
+        self.cells[Self::slot(id)]
+    }
+
+    #[inline(always)]
+    pub(super) fn set(&mut self, id: i32, cell: Cell) {
+        self.cells[Self::slot(id)] = cell;
+    }
+}
+
+/// The record that was just decoded. Fields that are null or missing give `None`.
+#[derive(Clone, Copy)]
+pub(crate) struct Row<'a> {
+    pub(super) block: &'a [u8],
+    pub(super) cells: &'a Cells,
+}
+
+/// `contains_null`, `contains_nan`, and the lower and upper bound.
+type Summary<'a> = (Option<bool>, Option<bool>, Option<&'a [u8]>, Option<&'a [u8]>);
+
+impl<'a> Row<'a> {
+    #[inline(always)]
+    pub(crate) fn long(self, id: i32) -> Option<i64> {
+        long(self.cells.get(id))
+    }
+
+    /// The value of an int column, whose range the decoder has checked.
+    #[inline(always)]
+    pub(crate) fn int(self, id: i32) -> Option<i32> {
+        self.long(id).map(|long| long as i32)
+    }
+
+    #[inline(always)]
+    pub(crate) fn bytes(self, id: i32) -> Option<&'a [u8]> {
+        self.span(self.cells.get(id)).map(|(_, bytes)| bytes)
+    }
+
+    #[inline(always)]
+    pub(crate) fn text(self, id: i32, name: &'static str) -> Result<Option<&'a str>> {
+        let text = self.bytes(id).map(str::from_utf8).transpose();
+        text.map_err(move |_| err!(Corrupt, "`{name}` is not UTF-8"))
+    }
+
+    #[inline(always)]
+    pub(crate) fn array(self, id: i32) -> Option<Array<'a>> {
+        self.span(self.cells.get(id))
+            .map(|(count, bytes)| Array { count, bytes: Cow::Borrowed(bytes) })
+    }
+
+    pub(crate) fn summaries(self) -> Option<impl Iterator<Item = Summary<'a>>> {
+        self.long(PARTITIONS)?;
+        let flag = |cell| long(cell).map(|flag| flag != 0);
+        let bound = move |cell| self.span(cell).map(|(_, bytes)| bytes);
+        let summaries = self.cells.summaries.iter();
+        Some(
+            summaries.map(move |&[null, nan, low, high]| {
+                (flag(null), flag(nan), bound(low), bound(high))
+            }),
+        )
+    }
+
+    #[inline(always)]
+    fn span(self, cell: Cell) -> Option<(usize, &'a [u8])> {
+        match cell {
+            Cell::Block { start, end, count } => Some((count, &self.block[start..end])),
+            Cell::Scratch { start, end, count } => Some((count, &self.cells.scratch[start..end])),
+            Cell::Null | Cell::Long(_) => None,
+        }
+    }
+}
+
+#[inline(always)]
+fn long(cell: Cell) -> Option<i64> {
+    if let Cell::Long(long) = cell { Some(long) } else { None }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::*;
+
+    #[test]
+    fn no_two_fields_of_a_file_share_a_cell() {
+        let manifest: Vec<i32> = (0..=4).chain(100..=145).collect();
+        for ids in [manifest, (500..=520).collect()] {
+            let slots: HashSet<usize> = ids.iter().map(|&id| Cells::slot(id)).collect();
+            assert_eq!(slots.len(), ids.len());
+        }
+    }
+}

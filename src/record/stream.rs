@@ -1,0 +1,155 @@
+//! Walking the records of a file, block by block.
+
+use std::sync::Arc;
+
+use super::decode::Decoder;
+use super::row::Cells;
+use super::{FixedEncoding, Lazy, Plan, Row, Visitor};
+use crate::avro::{Block, Blocks, Decompressor, Header};
+use crate::error::{Error, ErrorKind, Result, ensure, err};
+
+/// Checks what the decoder cannot: that a row makes a valid entry.
+type Check = fn(Row<'_>) -> Result<()>;
+
+pub(crate) struct Records<'a> {
+    plan: Arc<Plan>,
+    pub(crate) fixed: FixedEncoding,
+    blocks: Blocks<'a>,
+    decompressor: Decompressor,
+    cells: Cells,
+    block: Block<'a>,
+    /// How many of the block's records were read, and where the next starts.
+    read: u64,
+    offset: usize,
+    /// Set to skip damaged blocks.
+    salvage: Option<Check>,
+    pub(crate) skipped: Vec<Error>,
+    /// The first error, repeated so that a damaged file never comes to a clean end.
+    failure: Option<(ErrorKind, String)>,
+}
+
+impl<'a> Records<'a> {
+    pub(crate) fn new(
+        header: &Header<'a>,
+        plan: Arc<Plan>,
+        max_block_bytes: usize,
+        salvage: Option<Check>,
+    ) -> Self {
+        Self {
+            plan,
+            fixed: FixedEncoding::Spec,
+            blocks: header.blocks.clone(),
+            decompressor: Decompressor::new(header.codec, max_block_bytes),
+            cells: Cells::new(),
+            block: Block::default(),
+            read: 0,
+            offset: 0,
+            salvage,
+            skipped: Vec::new(),
+            failure: None,
+        }
+    }
+
+    /// Whether another record follows.
+    #[inline(always)]
+    pub(crate) fn has_next(&mut self) -> Result<bool> {
+        if self.read < self.block.count && self.failure.is_none() {
+            return Ok(true);
+        }
+        self.next_block()
+    }
+
+    /// Decodes the record that [`has_next`](Self::has_next) found, and gives it to `build`.
+    #[inline(always)]
+    pub(crate) fn next<'r, T>(
+        &'r mut self,
+        visitor: &mut impl Visitor<'r>,
+        build: impl FnOnce(Row<'r>) -> Result<T>,
+    ) -> Result<T> {
+        let block = self.decompressor.records(self.block.data);
+        self.read += 1;
+        let mut decoder =
+            Decoder { plan: &self.plan, fixed: self.fixed, block, cells: &mut self.cells };
+        let decoded = if self.offset < block.len() {
+            decoder.record(self.offset, visitor)
+        } else {
+            Err(err!(Corrupt, "the block ends before its last record"))
+        };
+        let error = match decoded {
+            Ok(end) if self.read == self.block.count && end < block.len() => {
+                left_over(block.len() - end)
+            }
+            Ok(end) => {
+                self.offset = end;
+                match build(Row { block, cells: &self.cells }) {
+                    Err(error) => error,
+                    built => return built,
+                }
+            }
+            Err(error) => error,
+        };
+        let error =
+            error.at(format_args!("{}, record {} of {}", self.block, self.read, self.block.count));
+        self.failure = Some((error.kind(), error.to_string()));
+        Err(error)
+    }
+
+    /// Reports damage that shows only at the end of the file.
+    pub(crate) fn report(&mut self, error: Error) -> Result<()> {
+        if self.salvage.is_none() {
+            self.failure = Some((error.kind(), error.to_string()));
+            return Err(error);
+        }
+        self.skipped.push(error);
+        Ok(())
+    }
+
+    #[inline(never)]
+    fn next_block(&mut self) -> Result<bool> {
+        if let Some((kind, message)) = &self.failure {
+            return Err(Error::new(*kind, format_args!("{message}")));
+        }
+        loop {
+            let start = self.blocks.offset();
+            let loaded = match (self.load(), self.salvage) {
+                (Ok(true), Some(check)) => self.try_block(check).map(|()| true),
+                (loaded, _) => loaded,
+            };
+            match loaded {
+                Ok(true) if self.block.count == 0 => {}
+                Ok(more) => return Ok(more),
+                Err(error) if self.salvage.is_none() => self.report(error)?,
+                Err(error) => {
+                    self.block = Block::default();
+                    self.report(
+                        error.at(format_args!("skipped {} bytes", self.blocks.offset() - start)),
+                    )?;
+                }
+            }
+        }
+    }
+
+    /// Moves to the next block and decompresses it. Returns false at the end of the file.
+    pub(crate) fn load(&mut self) -> Result<bool> {
+        (self.block, self.read, self.offset) = (Block::default(), 0, 0);
+        let Some(block) = self.blocks.next().transpose()? else { return Ok(false) };
+        self.decompressor.load(block.data).map_err(|error| error.at(block))?;
+        let size = self.decompressor.records(block.data).len();
+        ensure!(block.count > 0 || size == 0, Corrupt, "{block}: {}", left_over(size));
+        self.block = block;
+        Ok(true)
+    }
+
+    /// Decodes all of the loaded block for `check`, and goes back to its start. Deflate has no
+    /// checksum, so a block is only to be trusted as a whole.
+    pub(crate) fn try_block(&mut self, mut check: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
+        let outcome = (0..self.block.count).try_for_each(|_| self.next(&mut Lazy, &mut check));
+        (self.read, self.offset, self.failure) = (0, 0, None);
+        outcome
+    }
+}
+
+#[cold]
+fn left_over(bytes: usize) -> Error {
+    err!(Corrupt, "{bytes} bytes are left after the block's last record")
+}
