@@ -1,0 +1,84 @@
+//! Fills `corpus/` with inputs that get past the header: files from the crate's writers, and the
+//! Avro files in the folders given as arguments.
+
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+
+use arbitrary::Unstructured;
+use flate2::read::DeflateDecoder;
+use iceberg_manifest::{Codec, FileHeader, FileKind, Status};
+use iceberg_manifest_fuzz::{avro, check, limits, sample::Sample};
+
+const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Longer inputs slow a run, and reach nothing new.
+const MAX_BYTES: usize = 24 << 10;
+
+fn main() {
+    let (mut random, mut written) = (fastrand::Rng::with_seed(1), 0);
+    for index in 0..100 {
+        let mut input = vec![0; random.usize(200..2000)];
+        random.fill(&mut input);
+        let Ok(sample) = Unstructured::new(&input).arbitrary::<Sample>() else { continue };
+        save("round_trip", &index.to_string(), &input);
+        let (manifest, listed) =
+            check::write_manifest(&sample.metadata, &sample.options, &sample.entries);
+        written += listed.files_count(Status::Added).unwrap();
+        let (list, _) = check::write_list(&sample.list, &sample.options, &[listed.clone(), listed]);
+        add_file(&format!("manifest-{index}"), &manifest);
+        add_file(&format!("list-{index}"), &list);
+    }
+    assert!(written >= 30, "the writer refuses most samples, so they test little");
+    std::env::args().skip(1).for_each(|folder| add_folder(Path::new(&folder)));
+}
+
+fn add_folder(folder: &Path) {
+    for entry in fs::read_dir(folder).into_iter().flatten() {
+        let path = entry.unwrap().path();
+        if path.is_dir() {
+            add_folder(&path);
+        } else if path.extension().is_some_and(|extension| extension == "avro") {
+            let name = [folder, &path].map(|part| part.file_name().unwrap().to_string_lossy());
+            add_file(&name.join("-"), &fs::read(&path).unwrap());
+        }
+    }
+}
+
+fn add_file(name: &str, bytes: &[u8]) {
+    save("container", name, bytes);
+    let Ok(header) = FileHeader::with_options(bytes, &limits()) else { return };
+    let Some((count, records)) = records(&header, bytes) else { return };
+    let keys = Vec::from_iter(header.properties().filter(|(key, _)| key != b"avro.codec"));
+    let target = if header.kind() == FileKind::Manifest { "manifest" } else { "list" };
+    save(target, name, &avro::container(&keys, count, &records));
+    if let Ok(count) = u8::try_from(count) {
+        save("schema", name, &[header.get("avro.schema").unwrap(), &[0, count], &records].concat());
+    }
+}
+
+/// The number of records and their bytes, if the codec is null or deflate. Going through the
+/// crate's writer would lose the file's own schema and encoding.
+fn records(header: &FileHeader<'_>, bytes: &[u8]) -> Option<(u64, Vec<u8>)> {
+    let (mut count, mut records) = (0_u64, Vec::new());
+    for block in header.blocks() {
+        let block = block.ok()?;
+        let prefix = avro::long(block.entries).len() + avro::long(block.stored_bytes).len();
+        let mut stored = &bytes[block.offset as usize + prefix..][..block.stored_bytes as usize];
+        match header.codec() {
+            Codec::Null => stored.read_to_end(&mut records).ok()?,
+            Codec::Deflate => DeflateDecoder::new(stored).read_to_end(&mut records).ok()?,
+            _ => return None,
+        };
+        count = count.checked_add(block.entries)?;
+    }
+    Some((count, records))
+}
+
+fn save(target: &str, name: &str, bytes: &[u8]) {
+    let folder = Path::new(PACKAGE).join("corpus").join(target);
+    fs::create_dir_all(&folder).unwrap();
+    if bytes.len() <= MAX_BYTES {
+        fs::write(folder.join(format!("seed-{name}")), bytes).unwrap();
+    }
+}
