@@ -21,7 +21,7 @@ mod backend {
         pub(crate) fn decode(&mut self, data: &[u8], out: &mut [u8]) -> Result<Option<usize>> {
             match self.0.decompress(out, data) {
                 Ok(filled) => Ok(Some(filled)),
-                Err(TOO_SMALL) => Ok(None),
+                Err(TOO_SMALL) if !claims_to_fit(data, out.len()) => Ok(None),
                 Err(code) => Err(err!(
                     Corrupt,
                     "corrupt zstandard data ({})",
@@ -29,6 +29,13 @@ mod backend {
                 )),
             }
         }
+    }
+
+    /// Whether `data` is one frame that states a size within `room`. The library says "too small"
+    /// also of a damaged frame that outgrows its own size, and no larger buffer mends that.
+    fn claims_to_fit(data: &[u8], room: usize) -> bool {
+        zstd_safe::find_frame_compressed_size(data) == Ok(data.len())
+            && matches!(zstd_safe::get_frame_content_size(data), Ok(Some(n)) if n <= room as u64)
     }
 
     pub(crate) struct Encoder(zstd::bulk::Compressor<'static>);
