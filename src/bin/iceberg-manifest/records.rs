@@ -12,6 +12,10 @@ use serde::{Serialize, Serializer};
 
 use crate::json::{Array, Hex, Object, Text, Typed};
 
+/// Columns with longer names go by their ids. A struct's name is repeated in each of its fields',
+/// so a header could otherwise take the square of its size in memory.
+const MAX_NAME_BYTES: usize = 1024;
+
 /// The names and types that make an entry readable. The raw form has none.
 #[derive(Default)]
 pub(crate) struct Columns {
@@ -41,6 +45,9 @@ impl Columns {
         } else {
             format!("{prefix}\"{}\"", name.replace('"', "\"\""))
         };
+        if name.len() > MAX_NAME_BYTES {
+            return;
+        }
         let children = match field.field_type() {
             Type::Struct(fields) => fields.iter().collect(),
             Type::List(element) => vec![&**element],
