@@ -65,7 +65,7 @@ impl ManifestMetadata {
             (header.schema().ok().flatten(), header.partition_spec().ok().flatten());
         let mut properties = header.carried_properties();
         let mut partition_type = header.plan.partition_type().to_vec();
-        if let Some(schema) = &schema {
+        if let Some(schema) = schema.as_ref().filter(|_| header.get("schema-id").is_none()) {
             set(&mut properties, "schema-id", schema.id());
         }
         if let Some(spec) = &spec {
