@@ -118,6 +118,11 @@ impl Type {
         }
     }
 
+    /// The name for a message. A shape's arguments may be any text from a file.
+    pub(crate) fn escaped(&self) -> String {
+        self.to_string().escape_debug().collect()
+    }
+
     /// The fields directly inside a nested type.
     pub(crate) fn children(&self) -> impl Iterator<Item = &Field> {
         let (fields, last) = match self {

@@ -58,7 +58,7 @@ impl PartitionField {
         let (id, transform) = (self.source_id(), &self.transform);
         let result = match schema.field(id).map(Field::field_type) {
             Some(source) => transform.result_type(source).ok_or_else(|| {
-                let transform = quoted(transform.to_string());
+                let (transform, source) = (quoted(transform.to_string()), source.escaped());
                 err!(InvalidInput, "the transform {transform} does not apply to {source}")
             }),
             None if *transform == Transform::Void => Ok(Type::Int),

@@ -76,7 +76,8 @@ impl<'a> Value<'a> {
     /// character), or if `field_type` is nested, a variant or a shape.
     pub fn from_bytes(field_type: &Type, bytes: &'a [u8]) -> Result<Self> {
         Self::decode(field_type, bytes).ok_or_else(|| {
-            err!(Corrupt, "the {} bytes of a bound do not hold a {field_type}", bytes.len())
+            let name = field_type.escaped();
+            err!(Corrupt, "the {} bytes of a bound do not hold a {name}", bytes.len())
         })
     }
 
