@@ -209,3 +209,6 @@ fn bad_length(length: i64, left: usize) -> Error {
 fn too_many_items(count: u64, left: usize) -> Error {
     err!(Corrupt, "item count {count} is beyond the {left} bytes left")
 }
+
+#[cfg(test)]
+mod tests;
