@@ -25,7 +25,7 @@ impl Default for ReadOptions {
     fn default() -> Self {
         Self {
             max_block_bytes: 512 << 20,
-            max_header_bytes: 16 << 20,
+            max_header_bytes: 4 << 20,
             max_nesting: 128,
             salvage: false,
             fixed_encoding: None,
@@ -45,7 +45,7 @@ impl ReadOptions {
         Self { max_block_bytes, ..self }
     }
 
-    /// The most that a file's header may take. 16 MiB by default; a table of 2,000 columns needs
+    /// The most that a file's header may take. 4 MiB by default; a table of 2,000 columns needs
     /// about 150 KB.
     pub fn max_header_bytes(self, max_header_bytes: usize) -> Self {
         Self { max_header_bytes, ..self }

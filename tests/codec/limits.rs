@@ -54,11 +54,11 @@ fn a_header_reads_at_the_limit_and_not_a_byte_over() {
 }
 
 #[test]
-fn the_default_header_limit_is_16_mebibytes() {
+fn the_default_header_limit_is_4_mebibytes() {
     let file = Container::parse(&block_per_entry(Codec::Null, 1).0);
     let padded = |size: usize| read(&file.clone().with("padding", "x".repeat(size)).to_bytes());
-    assert_eq!(padded(15 << 20).unwrap(), entries(1));
-    assert_error(padded(16 << 20), ErrorKind::Limit, "16777216 bytes");
+    assert_eq!(padded(3 << 20).unwrap(), entries(1));
+    assert_error(padded(4 << 20), ErrorKind::Limit, "4194304 bytes");
 }
 
 #[test]

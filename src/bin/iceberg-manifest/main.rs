@@ -38,7 +38,7 @@ struct Reading {
     /// The most that one block may decompress to [default: 512 MiB]
     #[arg(long, value_name = "BYTES")]
     max_block_bytes: Option<usize>,
-    /// The most that the header may take [default: 16 MiB]
+    /// The most that the header may take [default: 4 MiB]
     #[arg(long, value_name = "BYTES")]
     max_header_bytes: Option<usize>,
     /// How deep the record schema may nest [default: 128]
