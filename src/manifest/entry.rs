@@ -75,6 +75,12 @@ impl<'a> ManifestEntry<'a> {
         self
     }
 
+    /// The same entry for another description of its file, as when a table moves.
+    #[inline(always)]
+    pub fn with_data_file<'b>(&self, data_file: DataFile<'b>) -> ManifestEntry<'b> {
+        self.with_file(self.status, data_file)
+    }
+
     /// What the entry's snapshot did to the file.
     #[inline]
     pub fn status(&self) -> Status {

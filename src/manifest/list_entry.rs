@@ -1,5 +1,7 @@
 //! The `manifest_file` record.
 
+use std::fmt;
+
 use super::{FieldSummary, ManifestContent, Status};
 use crate::error::Result;
 use crate::record::field_id::*;
@@ -25,8 +27,19 @@ pub struct ManifestFile {
     pub(super) files_counts: [Option<i32>; 3],
     pub(super) rows_counts: [Option<i64>; 3],
     pub(super) partitions: Option<Vec<FieldSummary>>,
-    key_metadata: Option<Vec<u8>>,
+    key_metadata: Option<Secret>,
     first_row_id: Option<i64>,
+}
+
+/// Key metadata can hold the key itself, so it stays out of logs.
+#[derive(Clone, PartialEq, Eq)]
+#[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
+struct Secret(Vec<u8>);
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("<redacted>")
+    }
 }
 
 impl ManifestFile {
@@ -61,6 +74,12 @@ impl ManifestFile {
         Self { manifest_path: manifest_path.into(), ..self }
     }
 
+    /// Sets the manifest's size in bytes.
+    #[must_use]
+    pub fn with_manifest_length(self, manifest_length: i64) -> Self {
+        Self { manifest_length, ..self }
+    }
+
     /// Sets the sequence number of the commit that added the manifest, and the least data sequence
     /// number of its live entries.
     #[must_use]
@@ -89,7 +108,7 @@ impl ManifestFile {
     /// Sets the metadata of the manifest's encryption key.
     #[must_use]
     pub fn with_key_metadata(self, key_metadata: impl Into<Vec<u8>>) -> Self {
-        Self { key_metadata: Some(key_metadata.into()), ..self }
+        Self { key_metadata: Some(Secret(key_metadata.into())), ..self }
     }
 
     /// Sets the row id that the manifest's entries count from.
@@ -163,7 +182,7 @@ impl ManifestFile {
 
     /// The metadata of the manifest's encryption key.
     pub fn key_metadata(&self) -> Option<&[u8]> {
-        self.key_metadata.as_deref()
+        self.key_metadata.as_ref().map(|secret| &secret.0[..])
     }
 
     /// The row id that the manifest's entries count from, in format version 3.
@@ -188,7 +207,7 @@ impl ManifestFile {
             rows_counts: [EXISTING_ROWS_COUNT, ADDED_ROWS_COUNT, DELETED_ROWS_COUNT]
                 .map(|id| row.long(id)),
             partitions: row.summaries().map(|summaries| summaries.map(summary).collect()),
-            key_metadata: row.bytes(MANIFEST_KEY_METADATA).map(<[u8]>::to_vec),
+            key_metadata: row.bytes(MANIFEST_KEY_METADATA).map(|bytes| Secret(bytes.to_vec())),
             first_row_id: row.long(MANIFEST_FIRST_ROW_ID),
         })
     }

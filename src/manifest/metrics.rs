@@ -46,7 +46,7 @@ macro_rules! metric_map {
                 self.len() == 0
             }
 
-            /// Whether the whole map was left out. That means the same as an empty one.
+            /// Whether the whole map was left out. It says as little as an empty one, but is unequal.
             #[inline]
             pub fn is_null(self) -> bool {
                 self.0.is_none()

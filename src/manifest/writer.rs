@@ -72,6 +72,10 @@ impl<W: Write> ManifestWriter<W> {
 
     /// Adds an entry. Its metric maps are copied as they are encoded.
     ///
+    /// A partition value may have a type that promotes to its field's, or the plainer type that
+    /// some files store it as: an int for a date, a long for a time or timestamp, a timestamp for
+    /// a zoned one.
+    ///
     /// # Errors
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for an entry that would corrupt the table.
     /// Nothing of it is written, and the writer can go on. That is an entry with:
