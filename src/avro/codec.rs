@@ -97,8 +97,7 @@ impl Decompressor {
         }
         // Deflate does not state its size, so guess: enough for a usual block of 64,000 bytes,
         // without clearing that much for a small file.
-        let mut size =
-            data.len().saturating_mul(16).min(96 << 10).max(data.len().saturating_mul(3));
+        let mut size = data.len().saturating_mul(8).min(96 << 10).max(data.len().saturating_mul(3));
         loop {
             self.grow(size.min(max))?;
             if let Some(filled) = self.decoder.decode(data, &mut self.buffer)? {

@@ -2,10 +2,8 @@
 
 use wide::u8x64;
 
+use super::CONTINUATION_BITS;
 use crate::error::{Error, Result, ensure, err};
-
-/// The high bit of each byte, which is set when a varint goes on.
-const CONTINUATION_BITS: u64 = 0x8080_8080_8080_8080;
 
 /// The bytes not yet read. Slow paths take and return plain slices, so that the cursor of a hot
 /// loop can stay in registers.
@@ -135,16 +133,7 @@ impl<'a> Cursor<'a> {
         while count > 0 {
             let Some(chunk) = rest.first_chunk() else { return false };
             let going_on = u8x64::from_array(*chunk).to_bitmask();
-            let mut ends = !going_on;
-            let found = ends.count_ones() as usize;
-            let last = if found > count {
-                for _ in 1..count {
-                    ends &= ends - 1;
-                }
-                ends.trailing_zeros()
-            } else {
-                (ends | 1).ilog2()
-            };
+            let (found, last) = nth_or_last_bit(!going_on, count);
             let pairs = going_on & (going_on >> 1);
             if (pairs & (pairs >> 2)).trailing_zeros() <= last {
                 return false;
@@ -156,6 +145,36 @@ impl<'a> Cursor<'a> {
         true
     }
 }
+
+/// How many bits are set, and the place of the `n`th of them (from 1) or else of the last.
+#[inline(always)]
+fn nth_or_last_bit(bits: u64, n: usize) -> (usize, u32) {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let twos = bits - (bits >> 1 & (0x55 * ONES));
+    let fours = (twos & (0x33 * ONES)) + (twos >> 2 & (0x33 * ONES));
+    // Each byte now counts the bits up to its own end.
+    let sums = ((fours + (fours >> 4)) & (0x0f * ONES)).wrapping_mul(ONES);
+    let found = (sums >> 56) as usize;
+    if found <= n {
+        return (found, (bits | 1).ilog2());
+    }
+    let byte =
+        (((sums | CONTINUATION_BITS) - n as u64 * ONES) & CONTINUATION_BITS).trailing_zeros() & 56;
+    let before = usize::from((sums << 8 >> byte) as u8);
+    (found, byte + u32::from(BIT_PLACES[usize::from((bits >> byte) as u8)][(n - before - 1) % 8]))
+}
+
+/// For each byte, the places of its set bits.
+static BIT_PLACES: [[u8; 8]; 256] = {
+    let (mut places, mut index) = ([[0; 8]; 256], 0);
+    while index < 256 * 8 {
+        let (byte, place) = (index / 8, index % 8);
+        let below = (byte & ((1_usize << place) - 1)).count_ones() as usize;
+        places[byte][below] = place as u8;
+        index += 1;
+    }
+    places
+};
 
 #[inline(always)]
 fn unzigzag(zigzag: u64) -> i64 {

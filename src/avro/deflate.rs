@@ -17,7 +17,7 @@ mod backend {
 
     use crate::error::{Result, err};
 
-    /// The fastest level, whose output is within 5% of Java's.
+    /// The fastest level. Its output is 5% to 8% larger than Java's.
     pub(crate) const DEFAULT_LEVEL: u32 = 1;
 
     pub(crate) struct Decoder(Decompressor);

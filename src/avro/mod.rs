@@ -15,13 +15,16 @@ pub use codec::Codec;
 pub(crate) use codec::Decompressor;
 pub(crate) use container::{Block, Blocks, Header};
 pub(crate) use cursor::Cursor;
-pub(crate) use put::{put_array, put_bytes, put_long};
+pub(crate) use put::{put_array, put_bytes, put_long, put_small_long};
 pub(crate) use schema::{Field, Kind, Node, NodeId, Schema};
 pub(crate) use skip::skip;
 pub(crate) use writer::Writer;
 
 /// The bytes that every container starts with.
 const MAGIC: &[u8; 4] = b"Obj\x01";
+
+/// The high bit of each byte, which is set when a varint goes on.
+const CONTINUATION_BITS: u64 = 0x8080_8080_8080_8080;
 
 /// The random marker that follows a container's header and each of its blocks.
 type SyncMarker = [u8; 16];

@@ -36,7 +36,9 @@ impl<W: Write> Writer<W> {
         let mut metadata: Vec<(&str, &[u8])> = metadata.into_iter().collect();
         metadata.push(("avro.codec", codec.as_bytes()));
 
-        let mut pending = MAGIC.to_vec();
+        let size: usize = metadata.iter().map(|(key, value)| key.len() + value.len() + 8).sum();
+        let mut pending = Vec::with_capacity(size + 4096);
+        pending.extend_from_slice(MAGIC);
         put_long(&mut pending, metadata.len() as i64);
         for (key, value) in metadata {
             put_bytes(&mut pending, key.as_bytes());
@@ -44,7 +46,7 @@ impl<W: Write> Writer<W> {
         }
         pending.push(0);
         pending.extend_from_slice(&sync);
-        let (records, compressed) = (Vec::new(), Vec::new());
+        let (records, compressed) = (Vec::with_capacity(4096), Vec::new());
         let (count, written, failed) = (0, 0, false);
         Ok(Self {
             out,

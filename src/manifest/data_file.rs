@@ -97,7 +97,7 @@ impl<'a> DataFile<'a> {
 
     /// Sets what the file holds.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_content(mut self, content: FileContent) -> Self {
         self.numbers.content = content;
         self
@@ -105,7 +105,7 @@ impl<'a> DataFile<'a> {
 
     /// Sets the file's location.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_file_path(mut self, file_path: impl Into<Cow<'a, str>>) -> Self {
         self.file_path = file_path.into();
         self
@@ -113,7 +113,7 @@ impl<'a> DataFile<'a> {
 
     /// Sets the partition tuple: a value or `None` for each field of the spec.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_partition<'v>(
         mut self,
         values: impl IntoIterator<Item = Option<Value<'v>>>,
@@ -125,7 +125,7 @@ impl<'a> DataFile<'a> {
 
     /// Sets the id of the spec that the partition tuple belongs to.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_spec_id(mut self, spec_id: i32) -> Self {
         self.numbers.spec_id = Some(spec_id);
         self
@@ -133,35 +133,35 @@ impl<'a> DataFile<'a> {
 
     /// Sets the bytes that each column takes, by column id.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_column_sizes(self, sizes: impl IntoIterator<Item = (i32, i64)>) -> Self {
         self.with_items(SIZES, sizes)
     }
 
     /// Sets the number of values in each column, null and NaN included.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_value_counts(self, counts: impl IntoIterator<Item = (i32, i64)>) -> Self {
         self.with_items(VALUES, counts)
     }
 
     /// Sets the number of nulls in each column.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_null_value_counts(self, counts: impl IntoIterator<Item = (i32, i64)>) -> Self {
         self.with_items(NULLS, counts)
     }
 
     /// Sets the number of NaNs in each floating-point column.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_nan_value_counts(self, counts: impl IntoIterator<Item = (i32, i64)>) -> Self {
         self.with_items(NANS, counts)
     }
 
     /// Sets each column's lower bound, in the form of [`Value::to_bytes`].
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_lower_bounds(
         self,
         bounds: impl IntoIterator<Item = (i32, impl AsRef<[u8]>)>,
@@ -172,7 +172,7 @@ impl<'a> DataFile<'a> {
     /// Sets each column's upper bound, in the form of [`Value::to_bytes`]. One that was cut short
     /// must have been rounded up.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_upper_bounds(
         self,
         bounds: impl IntoIterator<Item = (i32, impl AsRef<[u8]>)>,
@@ -182,7 +182,7 @@ impl<'a> DataFile<'a> {
 
     /// Sets the metadata of the file's encryption key.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_key_metadata(mut self, key_metadata: impl Into<Cow<'a, [u8]>>) -> Self {
         self.key_metadata = Some(key_metadata.into());
         self
@@ -190,21 +190,21 @@ impl<'a> DataFile<'a> {
 
     /// Sets the offsets at which the file can be split, in ascending order.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_split_offsets(self, offsets: impl IntoIterator<Item = i64>) -> Self {
         self.with_items(SPLITS, offsets)
     }
 
     /// Sets the columns that an equality delete file compares.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_equality_ids(self, column_ids: impl IntoIterator<Item = i32>) -> Self {
         self.with_items(EQUALITY, column_ids)
     }
 
     /// Sets the id of the sort order that the rows are in.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_sort_order_id(mut self, sort_order_id: i32) -> Self {
         self.numbers.sort_order_id = Some(sort_order_id);
         self
@@ -212,7 +212,7 @@ impl<'a> DataFile<'a> {
 
     /// Sets the id of the first row. A new file has none: it gets one from the manifest list.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_first_row_id(mut self, first_row_id: i64) -> Self {
         self.numbers.first_row_id = Some(first_row_id);
         self
@@ -220,7 +220,7 @@ impl<'a> DataFile<'a> {
 
     /// Sets the one data file that these position deletes apply to.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_referenced_data_file(mut self, file_path: impl Into<Cow<'a, str>>) -> Self {
         self.referenced_data_file = Some(file_path.into());
         self
@@ -228,7 +228,7 @@ impl<'a> DataFile<'a> {
 
     /// Sets where a deletion vector lies in its Puffin file.
     #[must_use]
-    #[inline]
+    #[inline(always)]
     pub fn with_content_range(mut self, offset: i64, size_in_bytes: i64) -> Self {
         self.numbers.content_offset = Some(offset);
         self.numbers.content_size_in_bytes = Some(size_in_bytes);
@@ -241,7 +241,7 @@ impl<'a> DataFile<'a> {
         place: usize,
         items: impl IntoIterator<Item = T>,
     ) -> Self {
-        self.arrays[place] = Some(Array::collect(items, 6, |item, out| item.put(out)));
+        self.arrays[place] = Some(Array::collect(items, 7, |item, out| item.put(out)));
         self
     }
 
@@ -252,7 +252,7 @@ impl<'a> DataFile<'a> {
         bounds: impl IntoIterator<Item = (i32, impl AsRef<[u8]>)>,
     ) -> Self {
         self.arrays[place] =
-            Some(Array::collect(bounds, 12, |(id, bound), out| (id, bound.as_ref()).put(out)));
+            Some(Array::collect(bounds, 14, |(id, bound), out| (id, bound.as_ref()).put(out)));
         self
     }
 

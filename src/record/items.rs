@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::marker::PhantomData;
 
-use crate::avro::{Cursor, put_bytes, put_long};
+use crate::avro::{Cursor, put_bytes, put_long, put_small_long};
 use crate::error::Result;
 
 /// An element of a list, or a pair of a metric map.
@@ -20,7 +20,7 @@ impl Item<'_> for i32 {
 
     #[inline(always)]
     fn put(&self, out: &mut Vec<u8>) {
-        put_long(out, (*self).into());
+        put_small_long(out, (*self).into());
     }
 }
 
@@ -78,8 +78,13 @@ impl Array<'_> {
     ) -> Array<'static> {
         let items = items.into_iter();
         let (least, most) = items.size_hint();
-        let mut bytes = Vec::with_capacity(least.max(most.unwrap_or(0).min(256)) * item_bytes);
-        let count = items.map(|item| put(item, &mut bytes)).count();
+        // A varint is put as a whole word, and then cut to its length.
+        let mut bytes = Vec::with_capacity(least.max(most.unwrap_or(0).min(256)) * item_bytes + 8);
+        let mut count = 0;
+        for item in items {
+            put(item, &mut bytes);
+            count += 1;
+        }
         Array { count, bytes: bytes.into() }
     }
 

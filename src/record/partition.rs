@@ -176,7 +176,7 @@ pub(crate) fn encode_partition_value(
     out: &mut Vec<u8>,
 ) {
     if !matches!(field_type, Type::Unknown) {
-        put_long(out, value.is_some().into());
+        out.push(if value.is_some() { 2 } else { 0 });
     }
     let Some(value) = value else { return };
     if let Some(long) = value.as_long() {

@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::Cursor;
-use crate::avro::put_long;
+use crate::avro::{put_long, put_small_long};
 use crate::error::Result;
 
 /// A varint's value and length, as Java reads it.
@@ -43,6 +43,9 @@ fn assert_put_reads_back(value: i64) {
     put_long(&mut out, value);
     assert_eq!((out[0], naive_long(&out[1..])), (0xff, Some((value, out.len() - 1))));
     assert!(out.len() == 2 || out.last() != Some(&0), "{value} is padded");
+    let mut small = vec![0xff];
+    put_small_long(&mut small, value);
+    assert_eq!(small, out);
 }
 
 #[test]
