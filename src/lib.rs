@@ -12,8 +12,17 @@ mod record;
 
 mod manifest;
 
+mod expr;
+
+mod table;
+
+mod scan;
+
+mod verify;
+
 pub use avro::Codec;
 pub use error::{Error, ErrorKind, Result};
+pub use expr::{Column, Expr, Pruner};
 pub use manifest::{
     BlockInfo, Bounds, Counts, DataFile, FieldSummary, FileContent, FileFormat, FileHeader,
     ManifestContent, ManifestEntry, ManifestFile, ManifestListMetadata, ManifestListReader,
@@ -22,6 +31,12 @@ pub use manifest::{
     write_manifest, write_manifest_list,
 };
 pub use record::{FileKind, FixedEncoding, Metric, field_id};
+pub use scan::{
+    Decision, FileScanTask, Job, JobOutput, JobPart, ManifestCache, ManifestDecision, Planner,
+    PruningCounts, Scan, ScanReport, Tasks,
+};
+pub use table::{LocalStorage, Snapshot, SnapshotRef, Storage, Table, TableMetadata};
 pub use types::{
     Field, FormatVersion, Partition, PartitionField, PartitionSpec, Schema, Transform, Type, Value,
 };
+pub use verify::{Finding, Severity, Verification};

@@ -30,7 +30,7 @@ impl<'a> Header<'a> {
             }
         })?;
         let offset = allowed.len() - cursor.rest().len();
-        let blocks = Blocks { file, sync, offset, number: 0 };
+        let blocks = Blocks { file, sync, offset, end: file.len(), number: 0 };
         let mut header = Self { metadata, codec: Codec::Null, blocks };
         if let Some(name) = header.get("avro.codec") {
             header.codec = String::from_utf8_lossy(name).parse()?;
@@ -79,10 +79,45 @@ pub(crate) struct Blocks<'a> {
     file: &'a [u8],
     sync: SyncMarker,
     offset: usize,
+    end: usize,
     number: usize,
 }
 
+/// Neighbouring blocks.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct BlockRun {
+    /// How many blocks come before.
+    number: usize,
+    offset: usize,
+    end: usize,
+    pub(crate) count: u64,
+}
+
 impl<'a> Blocks<'a> {
+    /// Groups the blocks into runs of `count` records or a block more.
+    pub(crate) fn runs(mut self, count: u64) -> Result<Vec<BlockRun>> {
+        let mut runs: Vec<BlockRun> = Vec::new();
+        while let Some(block) = self.next().transpose()? {
+            match runs.last_mut().filter(|run| run.count < count) {
+                Some(run) => {
+                    (run.end, run.count) = (self.offset, run.count.saturating_add(block.count))
+                }
+                None => runs.push(BlockRun {
+                    number: block.number - 1,
+                    offset: block.offset,
+                    end: self.offset,
+                    count: block.count,
+                }),
+            }
+        }
+        Ok(runs)
+    }
+
+    /// Leaves out all but one of this file's [runs](Self::runs).
+    pub(crate) fn keep(&mut self, run: BlockRun) {
+        (self.number, self.offset, self.end) = (run.number, run.offset, run.end);
+    }
+
     /// Where the next block starts.
     pub(crate) fn offset(&self) -> usize {
         self.offset
@@ -109,7 +144,7 @@ impl<'a> Iterator for Blocks<'a> {
     type Item = Result<Block<'a>>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        if self.offset == self.file.len() {
+        if self.offset >= self.end {
             return None;
         }
         self.number += 1;

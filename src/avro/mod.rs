@@ -13,7 +13,7 @@ mod zstandard;
 pub use codec::Codec;
 
 pub(crate) use codec::Decompressor;
-pub(crate) use container::{Block, Blocks, Header};
+pub(crate) use container::{Block, BlockRun, Blocks, Header};
 pub(crate) use cursor::Cursor;
 pub(crate) use put::{put_array, put_bytes, put_long, put_small_long};
 pub(crate) use schema::{Field, Kind, Node, NodeId, Schema};

@@ -50,6 +50,8 @@ pub(super) struct Numbers {
     pub(super) content_size_in_bytes: Option<i64>,
     pub(super) first_row_id: Option<i64>,
     pub(super) spec_id: Option<i32>,
+    /// Whether a scan dropped metrics, which a new manifest would then lose for good.
+    pub(super) is_trimmed: bool,
 }
 
 /// Places in `DataFile::arrays`.
@@ -86,6 +88,7 @@ impl<'a> DataFile<'a> {
                 content_size_in_bytes: None,
                 first_row_id: None,
                 spec_id: None,
+                is_trimmed: false,
             },
             file_path: file_path.into(),
             referenced_data_file: None,
@@ -268,6 +271,49 @@ impl<'a> DataFile<'a> {
         }
     }
 
+    /// An owned copy with the metrics of only the columns in `keep`, which is sorted.
+    #[inline]
+    pub(crate) fn trimmed(&self, keep: &[i32]) -> DataFile<'static> {
+        fn kept<'a, V: Item<'a>>(array: &'a Array<'_>, keep: &[i32]) -> Array<'static> {
+            let pairs = array.items::<(i32, V)>().filter(|(id, _)| keep.binary_search(id).is_ok());
+            Array::collect(pairs.take(keep.len()), 8, |pair, out| pair.put(out))
+        }
+        let array = |place: usize| {
+            let array = self.arrays[place].as_ref()?;
+            match place {
+                SPLITS | EQUALITY => Some(array.borrowed().into_owned()),
+                _ if keep.is_empty() => None,
+                LOWER | UPPER => Some(kept::<&[u8]>(array, keep)),
+                _ => Some(kept::<i64>(array, keep)),
+            }
+        };
+        DataFile {
+            numbers: Numbers { is_trimmed: true, ..self.numbers },
+            file_path: self.file_path().to_owned().into(),
+            referenced_data_file: self.referenced_data_file().map(|path| path.to_owned().into()),
+            partition: self.partition.to_vec().into(),
+            key_metadata: self.key_metadata().map(|bytes| bytes.to_vec().into()),
+            arrays: std::array::from_fn(array),
+        }
+    }
+
+    #[cold]
+    pub(super) fn reorder_partition(&mut self, order: &[Option<usize>]) {
+        let stored: Vec<_> = self.partition().iter().collect();
+        let mut packed = Vec::new();
+        for place in order {
+            Partition::pack(place.and_then(|place| stored.get(place)?.as_ref()), &mut packed);
+        }
+        self.partition = packed.into();
+    }
+
+    /// Appends bytes that are the same exactly for the files of one spec and partition.
+    #[inline]
+    pub(crate) fn partition_key(&self, out: &mut Vec<u8>) {
+        out.extend_from_slice(&self.spec_id().unwrap_or(0).to_le_bytes());
+        self.partition().key(out);
+    }
+
     /// The same file, borrowing from this one.
     #[inline]
     pub(crate) fn borrowed(&self) -> DataFile<'_> {
@@ -438,6 +484,7 @@ impl<'a> DataFile<'a> {
                 content_size_in_bytes: row.long(CONTENT_SIZE_IN_BYTES),
                 first_row_id: row.long(FIRST_ROW_ID),
                 spec_id: None,
+                is_trimmed: false,
             },
             file_path: file_path.into(),
             referenced_data_file: referenced_data_file.map(Cow::from),

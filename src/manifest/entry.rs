@@ -157,6 +157,18 @@ impl<'a> ManifestEntry<'a> {
         ManifestEntry { status, snapshot_id, sequence_number, file_sequence_number, data_file }
     }
 
+    /// An owned copy with the metrics of only the columns in `keep`, which is sorted.
+    #[inline]
+    pub(crate) fn trimmed(&self, keep: &[i32]) -> ManifestEntry<'static> {
+        self.with_file(self.status, self.data_file.trimmed(keep))
+    }
+
+    /// Moves the row id on by `rows`, unless that overflows.
+    pub(crate) fn shift_row_id(&mut self, rows: i64) -> Option<()> {
+        let id = self.data_file.numbers.first_row_id.as_mut()?;
+        id.checked_add(rows).map(|shifted| *id = shifted)
+    }
+
     #[inline(always)]
     fn with_file<'b>(&self, status: Status, data_file: DataFile<'b>) -> ManifestEntry<'b> {
         let Self { snapshot_id, sequence_number, file_sequence_number, .. } = *self;

@@ -17,7 +17,7 @@ use crate::types::{FormatVersion, PartitionSpec, Schema};
 /// those are parsed only on request.
 #[derive(Clone)]
 pub struct FileHeader<'a> {
-    avro: avro::Header<'a>,
+    pub(super) avro: avro::Header<'a>,
     pub(super) plan: Arc<Plan>,
     format_version: FormatVersion,
     pub(super) options: ReadOptions,
@@ -153,7 +153,7 @@ impl<'a> FileHeader<'a> {
     }
 
     /// ClickHouse spells the key with underscores.
-    pub(super) fn spec_id(&self) -> Result<Option<i32>> {
+    pub(crate) fn spec_id(&self) -> Result<Option<i32>> {
         Ok(self.number("partition-spec-id")?.or(self.number("partition_spec_id")?))
     }
 

@@ -12,6 +12,9 @@ pub(super) struct Inheritance {
     added_sequence_number: Option<i64>,
     other_sequence_number: Option<i64>,
     row_ids: RowIds,
+    /// How many row ids were handed out, and whether the last entry took some.
+    pub(super) numbered_rows: i64,
+    pub(super) numbered_last: bool,
     /// What the list says of the manifest's size.
     expected: Option<Expected>,
 }
@@ -22,7 +25,7 @@ enum RowIds {
     AsStored,
     /// The manifest has no row id, so no entry has one.
     Cleared,
-    Next(i64),
+    From(i64),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -50,7 +53,7 @@ impl Inheritance {
                 .other_sequence_number
                 .or(number.filter(|&number| number == 0)),
             row_ids: match (manifest.first_row_id(), number) {
-                (Some(first), _) => RowIds::Next(first),
+                (Some(first), _) => RowIds::From(first),
                 (None, Some(_)) => RowIds::Cleared,
                 // A manifest that is not yet committed has still to get its id.
                 (None, None) => RowIds::AsStored,
@@ -60,6 +63,7 @@ impl Inheritance {
                 Some(entries) => Expected::Entries(entries),
                 None => Expected::Bytes(manifest.manifest_length()),
             }),
+            ..self
         }
     }
 
@@ -77,10 +81,16 @@ impl Inheritance {
         let rows = entry.data_file.record_count();
         let file = &mut entry.data_file.numbers;
         file.spec_id = self.spec_id;
-        match &mut self.row_ids {
-            RowIds::Next(next) if takes_row_ids && file.first_row_id.is_none() => {
-                file.first_row_id = Some(*next);
-                *next = next.checked_add(rows).ok_or_else(|| err!(Corrupt, "row ids overflow"))?;
+        self.numbered_last = false;
+        match self.row_ids {
+            RowIds::From(first) if takes_row_ids && file.first_row_id.is_none() => {
+                file.first_row_id = Some(first + self.numbered_rows);
+                let numbered = self
+                    .numbered_rows
+                    .checked_add(rows)
+                    .filter(|n| first.checked_add(*n).is_some());
+                self.numbered_rows = numbered.ok_or_else(|| err!(Corrupt, "row ids overflow"))?;
+                self.numbered_last = true;
             }
             RowIds::Cleared => file.first_row_id = None,
             _ => {}
@@ -90,7 +100,7 @@ impl Inheritance {
 
     /// After a lost block, counting on would hand out the wrong ids.
     pub(super) fn stop_counting_rows(&mut self) {
-        if let RowIds::Next(_) = self.row_ids {
+        if let RowIds::From(_) = self.row_ids {
             self.row_ids = RowIds::AsStored;
         }
     }

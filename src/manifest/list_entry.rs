@@ -175,6 +175,10 @@ impl ManifestFile {
         self.files_count(status) != Some(0)
     }
 
+    pub(crate) fn has_live_files(&self) -> bool {
+        self.has_files(Status::Added) || self.has_files(Status::Existing)
+    }
+
     /// A summary for each field of the partition spec, if the writer gave them.
     pub fn partitions(&self) -> Option<&[FieldSummary]> {
         self.partitions.as_deref()

@@ -36,3 +36,7 @@ pub use reader::ManifestReader;
 pub use rolling::RollingManifestWriter;
 pub use summary::FieldSummary;
 pub use writer::{ManifestWriter, WrittenManifest, write_manifest};
+
+pub(crate) use reader::ManifestPart;
+pub(crate) use summary::Summarizer;
+pub(crate) use tally::Tally;

@@ -4,10 +4,11 @@ use std::fmt;
 
 use super::inherit::Inheritance;
 use super::{FileHeader, ManifestEntry, ManifestFile, ManifestMetadata, ReadOptions, fixed};
-use crate::error::{Error, Result};
+use crate::avro::BlockRun;
+use crate::error::{Error, Result, ensure, quoted};
 use crate::record::field_id::SEQUENCE_NUMBER;
 use crate::record::{FileKind, FixedEncoding, Lazy, Metric, Records, Row, Visitor};
-use crate::types::{Field, FormatVersion};
+use crate::types::{Field, FormatVersion, PartitionSpec, Transform};
 
 /// Streams the entries of a manifest.
 ///
@@ -35,7 +36,18 @@ pub struct ManifestReader<'a> {
     records: Records<'a>,
     fixed_encoding: Option<FixedEncoding>,
     inheritance: Inheritance,
+    /// Starts at the number of entries in the other parts, if this reads only one.
     entries_read: i64,
+    /// Where the file has each field of the spec, if not in the spec's own order.
+    tuple_order: Option<Vec<Option<usize>>>,
+}
+
+/// A run of a manifest's blocks that can be read on its own.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ManifestPart {
+    blocks: BlockRun,
+    other_entries: i64,
+    fixed_encoding: Option<FixedEncoding>,
 }
 
 impl<'a> ManifestReader<'a> {
@@ -64,7 +76,7 @@ impl<'a> ManifestReader<'a> {
         let is_v1 = header.format_version() == FormatVersion::V1
             && !header.plan.has_column(SEQUENCE_NUMBER);
         let inheritance = if is_v1 { Inheritance::v1() } else { Inheritance::default() };
-        Self { header, records, fixed_encoding, inheritance, entries_read: 0 }
+        Self { header, records, fixed_encoding, inheritance, entries_read: 0, tuple_order: None }
     }
 
     /// Fills in what entries leave to `manifest`, this file's entry in the manifest list: snapshot
@@ -119,6 +131,9 @@ impl<'a> ManifestReader<'a> {
         self.records.next(visitor, |row: Row<'r>| {
             let mut entry = ManifestEntry::from_row(row)?;
             self.inheritance.apply(&mut entry)?;
+            if let Some(order) = &self.tuple_order {
+                entry.data_file.reorder_partition(order);
+            }
             Ok(Some(entry))
         })
     }
@@ -171,6 +186,60 @@ impl<'a> ManifestReader<'a> {
             from_start.next_entry()?.map(|entry| entry.data_file().content().manifest_content());
         let fixed = self.fixed_encoding.unwrap_or_default();
         ManifestMetadata::like(&self.header, content, self.inheritance.spec_id, fixed)
+    }
+}
+
+/// For readers of whole tables.
+impl<'a> ManifestReader<'a> {
+    /// Gives entries the id of `spec`, and tuples in its order.
+    pub(crate) fn partitioned_by(mut self, spec: &PartitionSpec) -> Result<Self> {
+        self.inheritance.spec_id = Some(spec.id());
+        let (stored, fields) = (self.header.plan.partition_type(), spec.fields());
+        let has_ids = self.header.plan.has_partition_ids();
+        let same_ids = stored.iter().map(Field::id).eq(fields.iter().map(|field| field.field_id()));
+        let place = |id: i32| stored.iter().position(|field| has_ids && field.id() == id);
+        // Some writers leave the ids out or make up their own, and then only the order tells.
+        if same_ids
+            || (stored.len() == fields.len()
+                && !fields.iter().all(|f| place(f.field_id()).is_some()))
+        {
+            return Ok(self);
+        }
+        for field in fields {
+            let known = place(field.field_id()).is_some() || *field.transform() == Transform::Void;
+            ensure!(known, Corrupt, "its partition tuples lack the field {}", quoted(field.name()));
+        }
+        self.tuple_order = Some(fields.iter().map(|field| place(field.field_id())).collect());
+        Ok(self)
+    }
+
+    /// Divides the manifest into parts of about `entries` entries. One part is none at all.
+    pub(crate) fn parts(&self, entries: u64) -> Result<Vec<ManifestPart>> {
+        let runs = self.header.avro.blocks.clone().runs(entries)?;
+        let total = runs.iter().fold(0, |total: u64, run| total.saturating_add(run.count));
+        let part = |blocks: BlockRun| ManifestPart {
+            blocks,
+            other_entries: (total - blocks.count).min(i64::MAX as u64 / 2) as i64,
+            fixed_encoding: self.fixed_encoding,
+        };
+        Ok(if runs.len() > 1 { runs.into_iter().map(part).collect() } else { Vec::new() })
+    }
+
+    /// Reads one of the [parts](Self::parts) of `bytes`. Row ids count as if it came first.
+    pub(crate) fn of_part(bytes: &'a [u8], part: ManifestPart) -> Result<Self> {
+        let mut header = FileHeader::new(bytes)?;
+        header.avro.blocks.keep(part.blocks);
+        Ok(Self { entries_read: part.other_entries, ..Self::open(header, part.fixed_encoding) })
+    }
+
+    /// How many row ids entries have inherited so far.
+    pub(crate) fn numbered_rows(&self) -> i64 {
+        self.inheritance.numbered_rows
+    }
+
+    /// Whether the last entry inherited its row id.
+    pub(crate) fn numbered_last(&self) -> bool {
+        self.inheritance.numbered_last
     }
 }
 

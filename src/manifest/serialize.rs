@@ -33,6 +33,8 @@ struct Plain<'a> {
     referenced_data_file: Option<Cow<'a, str>>,
     content_offset: Option<i64>,
     content_size_in_bytes: Option<i64>,
+    #[serde(default)]
+    is_trimmed: bool,
 }
 
 fn counts(counts: Counts<'_>) -> Pairs<i64> {
@@ -67,6 +69,7 @@ impl Serialize for DataFile<'_> {
             referenced_data_file: self.referenced_data_file().map(Cow::from),
             content_offset: self.content_offset(),
             content_size_in_bytes: self.content_size_in_bytes(),
+            is_trimmed: self.numbers.is_trimmed,
         };
         plain.serialize(serializer)
     }
@@ -107,6 +110,7 @@ impl<'de> Deserialize<'de> for DataFile<'_> {
         }
         file.numbers.content_offset = plain.content_offset;
         file.numbers.content_size_in_bytes = plain.content_size_in_bytes;
+        file.numbers.is_trimmed = plain.is_trimmed;
         Ok(file)
     }
 }

@@ -82,9 +82,9 @@ impl FieldSummary {
 /// Builds a [`FieldSummary`] from values of one type.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Summarizer {
-    contains_null: bool,
-    contains_nan: bool,
-    range: Option<(Value<'static>, Value<'static>)>,
+    pub(crate) contains_null: bool,
+    pub(crate) contains_nan: bool,
+    pub(crate) range: Option<(Value<'static>, Value<'static>)>,
     /// The range of uuids in Java's order, each as its [`java_key`].
     java_range: Option<(u128, u128)>,
 }
@@ -106,6 +106,12 @@ impl Summarizer {
             Some(_) => {}
             None => self.range = Some((value.clone().into_owned(), value.into_owned())),
         }
+    }
+
+    /// The bounds that Java would give, if the values are uuids.
+    pub(crate) fn java_bounds(&self) -> Option<(Value<'static>, Value<'static>)> {
+        let uuid = |key: u128| Value::Uuid((key ^ SIGN_BITS).to_be_bytes());
+        self.java_range.map(|(low, high)| (uuid(low), uuid(high)))
     }
 
     /// The summary, unless Java would order these uuids otherwise. Either pair of bounds would
@@ -139,5 +145,7 @@ fn assign(bound: &mut Value<'static>, value: Value<'_>) {
 #[inline]
 fn java_key(value: &Value<'_>) -> Option<u128> {
     let Value::Uuid(bytes) = value else { return None };
-    Some(u128::from_be_bytes(*bytes) ^ (1 << 127 | 1 << 63))
+    Some(u128::from_be_bytes(*bytes) ^ SIGN_BITS)
 }
+
+const SIGN_BITS: u128 = 1 << 127 | 1 << 63;

@@ -11,7 +11,7 @@ pub(crate) struct Tally {
     files: [u64; 3],
     rows: [i128; 3],
     min_sequence_number: Option<i64>,
-    summaries: Vec<Summarizer>,
+    pub(crate) summaries: Vec<Summarizer>,
 }
 
 impl Tally {

@@ -83,6 +83,7 @@ impl<W: Write> ManifestWriter<W> {
     /// - deletes in a data manifest, or data in a delete manifest;
     /// - a deletion vector that lacks its data file or range, or equality deletes without columns;
     /// - the status existing and no data sequence number, from format version 2;
+    /// - a file from a [`FileScanTask`](crate::FileScanTask), which lacks its statistics;
     /// - any value that the format version cannot hold.
     ///
     /// After an I/O error the manifest is lost, and every later call fails.
@@ -184,6 +185,11 @@ fn check(entry: &ManifestEntry<'_>, metadata: &ManifestMetadata) -> Result<()> {
             || entry.sequence_number().is_some(),
         InvalidInput,
         "an existing entry needs its data sequence number (was it read with `inherit_from`?)"
+    );
+    ensure!(
+        !file.numbers.is_trimmed,
+        InvalidInput,
+        "it comes from a scan, which dropped its statistics"
     );
     check_deletes(file, version)
 }

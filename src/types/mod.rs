@@ -1,5 +1,7 @@
 //! Iceberg's types, values, schemas and partition specs.
 
+mod apply;
+mod convert;
 mod data_type;
 mod display;
 mod json;
@@ -19,3 +21,4 @@ pub use value::Value;
 pub use version::FormatVersion;
 
 pub(crate) use spec::FIRST_PARTITION_FIELD_ID;
+pub(crate) use value::{MICROS_PER_DAY, NANOS_PER_DAY};

@@ -55,6 +55,24 @@ impl<'a> Partition<'a> {
         std::iter::from_fn(move || unpack(&mut rest))
     }
 
+    /// Appends bytes that are the same for tuples of one spec exactly when they are the same
+    /// partition: a promoted value equals its narrow form and NaN equals NaN, but the zeros differ.
+    #[inline]
+    pub(crate) fn key(self, out: &mut Vec<u8>) {
+        for value in self.iter() {
+            let widest = value.map(|value| match (value.as_long(), value) {
+                (Some(long), _) => Value::Long(long),
+                (_, nan) if nan.is_nan() => Value::Double(f64::NAN),
+                (_, Value::Float(x)) => Value::Double(x.into()),
+                (_, Value::Binary(bytes)) if bytes.len() == 16 => {
+                    Value::Uuid(std::array::from_fn(|index| bytes[index]))
+                }
+                (_, other) => other,
+            });
+            Self::pack(widest.as_ref(), out);
+        }
+    }
+
     /// Views bytes that [`pack`](Self::pack) wrote.
     #[inline]
     pub(crate) fn from_packed(packed: &'a [u8]) -> Self {

@@ -163,6 +163,11 @@ impl PartitionSpec {
         &self.fields
     }
 
+    /// Whether all files are in one partition: there are no fields, or only void ones.
+    pub fn is_unpartitioned(&self) -> bool {
+        self.fields.iter().all(|field| field.transform == Transform::Void)
+    }
+
     /// The names and types of a partition tuple's values.
     ///
     /// # Errors

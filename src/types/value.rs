@@ -182,6 +182,15 @@ impl<'a> Value<'a> {
     }
 
     #[inline]
+    pub(crate) fn borrowed(&self) -> Value<'_> {
+        match self {
+            Self::String(text) => Value::String(Cow::Borrowed(text)),
+            Self::Binary(bytes) => Value::Binary(Cow::Borrowed(bytes)),
+            number => number.clone(),
+        }
+    }
+
+    #[inline]
     pub(crate) fn is_nan(&self) -> bool {
         matches!(self, Self::Float(x) if x.is_nan())
             || matches!(self, Self::Double(x) if x.is_nan())

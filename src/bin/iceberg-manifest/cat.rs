@@ -1,11 +1,9 @@
 //! The `cat` command.
 
-use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use clap::Args;
 use iceberg_manifest::{FileHeader, FileKind, ManifestListReader, ManifestReader};
-use indicatif::ProgressBar;
 use serde::Serialize;
 
 use crate::failure::{InFile, Outcome};
@@ -65,12 +63,7 @@ impl Cat {
             ManifestReader::with_options(bytes, &self.reading.options()).in_file(&self.file)?;
         let columns = if self.raw { Columns::default() } else { Columns::of(&reader) };
         let mut reader = reader.without_inheritance();
-        // On a terminal, the lines themselves show progress.
-        let progress = if io::stdout().is_terminal() {
-            ProgressBar::hidden()
-        } else {
-            terminal::progress("entries")
-        };
+        let progress = terminal::progress_beside_output("entries");
         while let Some(entry) = reader.next_entry().in_file(&self.file)? {
             lines.print(&EntryJson(&entry, &columns))?;
             progress.inc(1);

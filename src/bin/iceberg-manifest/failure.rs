@@ -36,6 +36,13 @@ impl From<io::Error> for Failure {
     }
 }
 
+/// Errors about tables name their files themselves.
+impl From<iceberg_manifest::Error> for Failure {
+    fn from(error: iceberg_manifest::Error) -> Self {
+        Self::Refused(error.to_string())
+    }
+}
+
 pub(crate) trait InFile<T> {
     /// Names the file that an error is about.
     fn in_file(self, path: &Path) -> Outcome<T>;

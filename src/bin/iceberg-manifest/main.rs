@@ -3,16 +3,18 @@
 mod cat;
 mod failure;
 mod json;
+mod plan;
 mod records;
 mod rewrite;
 mod terminal;
+mod verify;
 
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use iceberg_manifest::{FixedEncoding, ReadOptions};
 
-/// Inspect and rewrite Apache Iceberg manifests and manifest lists.
+/// Inspect Apache Iceberg manifests, plan scans and check tables.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -26,6 +28,10 @@ enum Command {
     Cat(cat::Cat),
     /// Decode a manifest or manifest list and encode it again
     Rewrite(rewrite::Rewrite),
+    /// List the files that a scan of a table must read
+    Plan(plan::Plan),
+    /// Check a snapshot's manifests against its manifest list and each other
+    Verify(verify::Verify),
 }
 
 /// The flags of every command that reads a single file.
@@ -83,6 +89,8 @@ fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Cat(cat) => cat.run(),
         Command::Rewrite(rewrite) => rewrite.run(),
+        Command::Plan(plan) => plan.run(),
+        Command::Verify(verify) => verify.run(),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use iceberg_manifest::field_id::{DELETE_FILE_PATH, DELETE_POS};
 use iceberg_manifest::{
-    Bounds, Counts, Field, FieldSummary, ManifestEntry, ManifestFile, ManifestReader, Partition,
-    Status, Type, Value,
+    Bounds, Counts, Field, FieldSummary, FileScanTask, ManifestEntry, ManifestFile, ManifestReader,
+    Partition, Status, Type, Value,
 };
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -97,7 +97,7 @@ impl Columns {
     }
 }
 
-pub(crate) fn raw_partition(partition: Partition<'_>) -> impl Serialize + '_ {
+fn raw_partition(partition: Partition<'_>) -> impl Serialize + '_ {
     Array(partition.iter().map(|value| value.map(|value| Hex(value.to_bytes()))))
 }
 
@@ -148,6 +148,45 @@ impl Serialize for EntryJson<'_> {
             "referenced_data_file": file.referenced_data_file(),
             "content_offset": file.content_offset(),
             "content_size_in_bytes": file.content_size_in_bytes(),
+        }
+    }
+}
+
+pub(crate) struct TaskJson<'a>(pub(crate) &'a FileScanTask);
+
+impl Serialize for TaskJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let (Self(task), file) = (self, self.0.data_file());
+        object! {
+            to,
+            "file_path": file.file_path(),
+            "file_format": Text(file.file_format()),
+            "record_count": file.record_count(),
+            "file_size_in_bytes": file.file_size_in_bytes(),
+            "spec_id": file.spec_id(),
+            "partition": raw_partition(file.partition()),
+            "sequence_number": task.entry().sequence_number(),
+            "first_row_id": file.first_row_id(),
+            "deletes": Array(task.deletes().map(|delete| DeleteJson(delete))),
+        }
+    }
+}
+
+struct DeleteJson<'a>(&'a ManifestEntry<'a>);
+
+impl Serialize for DeleteJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let file = self.0.data_file();
+        object! {
+            to,
+            "file_path": file.file_path(),
+            "file_format": Text(file.file_format()),
+            "content": Text(file.content()),
+            "record_count": file.record_count(),
+            "sequence_number": self.0.sequence_number(),
+            "content_offset": file.content_offset(),
+            "content_size_in_bytes": file.content_size_in_bytes(),
+            "equality_ids": file.equality_ids().map(Array),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Messages and progress on standard error.
 
 use std::fmt::Display;
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
@@ -35,11 +35,25 @@ pub(crate) fn report_skipped(file: &Path, skipped: &[iceberg_manifest::Error]) {
     }
 }
 
+/// Like [`progress`], for a command whose output shows progress if it goes to a terminal.
+pub(crate) fn progress_beside_output(unit: &'static str) -> ProgressBar {
+    if io::stdout().is_terminal() { ProgressBar::hidden() } else { progress(unit) }
+}
+
 /// Counts `unit` on standard error, if that is a terminal, and clears the line when dropped.
 pub(crate) fn progress(unit: &'static str) -> ProgressBar {
-    let style = ProgressStyle::with_template("{spinner} {human_pos} {msg}");
+    bar("{spinner} {human_pos} {msg}", unit)
+}
+
+/// Like [`progress`], for work that cannot be counted.
+pub(crate) fn spinner(doing: &'static str) -> ProgressBar {
+    bar("{spinner} {msg} ({elapsed})", doing)
+}
+
+fn bar(template: &str, message: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template);
     let style = style.unwrap_or_else(|_| ProgressStyle::default_spinner());
-    let bar = ProgressBar::new_spinner().with_style(style).with_message(unit);
+    let bar = ProgressBar::new_spinner().with_style(style).with_message(message);
     if !bar.is_hidden() {
         bar.enable_steady_tick(Duration::from_millis(200));
     }

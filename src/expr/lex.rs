@@ -1,0 +1,145 @@
+//! Splitting a filter's text into tokens.
+
+use crate::error::{Error, Result, err, quoted};
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) enum Token<'a> {
+    /// A keyword or a bare name.
+    Word(&'a str),
+    /// A name in double quotes.
+    Name(String),
+    Text(String),
+    Number(&'a str),
+    Binary(Vec<u8>),
+    Symbol(&'static str),
+    End,
+}
+
+/// Longer ones first.
+const SYMBOLS: [&str; 12] = ["<=", ">=", "<>", "!=", "==", "=", "<", ">", "(", ")", ",", "."];
+
+fn is_word_part(c: char) -> bool {
+    c.is_alphanumeric() || c == '_'
+}
+
+/// Whether a name needs no quotes.
+pub(super) fn is_plain_name(name: &str) -> bool {
+    let reserved = ["not", "true", "false"].iter().any(|word| name.eq_ignore_ascii_case(word));
+    !reserved && name.chars().all(is_word_part) && name.starts_with(|c: char| !c.is_ascii_digit())
+}
+
+pub(super) struct Lexer<'a> {
+    text: &'a str,
+    /// The current token, and where it starts and ends.
+    pub(super) token: Token<'a>,
+    start: usize,
+    end: usize,
+}
+
+impl<'a> Lexer<'a> {
+    pub(super) fn new(text: &'a str) -> Result<Self> {
+        // Editors on Windows start a saved filter with a byte order mark.
+        let text = text.trim_start_matches('\u{feff}');
+        let mut lexer = Self { text, token: Token::End, start: 0, end: 0 };
+        lexer.advance()?;
+        Ok(lexer)
+    }
+
+    /// Moves to the next token, and returns the one that was current.
+    pub(super) fn advance(&mut self) -> Result<Token<'a>> {
+        let rest = self.text[self.end..].trim_start();
+        self.start = self.text.len() - rest.len();
+        let (token, length) = scan(rest).map_err(|problem| self.error(problem))?;
+        self.end = self.start + length;
+        Ok(std::mem::replace(&mut self.token, token))
+    }
+
+    /// Moves past the current token if it is this keyword or symbol.
+    pub(super) fn accept(&mut self, wanted: &str) -> Result<bool> {
+        let found = matches!(self.token, Token::Word(t) | Token::Symbol(t) if t.eq_ignore_ascii_case(wanted));
+        if found {
+            self.advance()?;
+        }
+        Ok(found)
+    }
+
+    pub(super) fn expect(&mut self, wanted: &str) -> Result<()> {
+        if self.accept(wanted)? { Ok(()) } else { Err(self.error(&format!("expected `{wanted}`"))) }
+    }
+
+    /// An error at the current token.
+    pub(super) fn error(&self, problem: &str) -> Error {
+        let (before, rest) = self.text.split_at(self.start);
+        if rest.is_empty() {
+            return err!(InvalidInput, "filter: {problem} at the end");
+        }
+        let near: String = rest.chars().take(24).collect();
+        err!(
+            InvalidInput,
+            "filter: {problem} at character {}, {}",
+            before.chars().count() + 1,
+            quoted(near)
+        )
+    }
+}
+
+/// The token that `text` starts with, and its length.
+fn scan(text: &str) -> Result<(Token<'_>, usize), &'static str> {
+    let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);
+    let starts_number =
+        unsigned.strip_prefix('.').unwrap_or(unsigned).starts_with(|c: char| c.is_ascii_digit());
+    match text.chars().next() {
+        None => Ok((Token::End, 0)),
+        Some('\'') => unquote(text, '\'').map(|(text, length)| (Token::Text(text), length)),
+        Some('"') => unquote(text, '"').map(|(name, length)| (Token::Name(name), length)),
+        Some('x' | 'X') if text[1..].starts_with('\'') => {
+            let (digits, length) = unquote(&text[1..], '\'')?;
+            Ok((Token::Binary(unhex(&digits).ok_or("expected pairs of hex digits")?), length + 1))
+        }
+        Some(_) if starts_number => scan_number(text),
+        Some(c) if is_word_part(c) => {
+            let length = text.find(|c| !is_word_part(c)).unwrap_or(text.len());
+            Ok((Token::Word(&text[..length]), length))
+        }
+        Some('‘' | '’' | '“' | '”' | '`') => {
+            Err("use straight quotes, '' for text and \"\" for names,")
+        }
+        Some(_) => {
+            let symbol = SYMBOLS.into_iter().find(|symbol| text.starts_with(symbol));
+            symbol.map(|symbol| (Token::Symbol(symbol), symbol.len())).ok_or("unexpected character")
+        }
+    }
+}
+
+fn scan_number(text: &str) -> Result<(Token<'_>, usize), &'static str> {
+    // Take all that is glued together, so that a bare date or `1st` is refused as a whole.
+    let length = text
+        .find(|c| !is_word_part(c) && !matches!(c, '.' | '+' | '-' | ':'))
+        .unwrap_or(text.len());
+    match text[..length].parse::<f64>() {
+        Ok(_) => Ok((Token::Number(&text[..length]), length)),
+        Err(_) => {
+            Err("not a number (dates and times go in single quotes, odd names in double ones)")
+        }
+    }
+}
+
+/// The text between the quote that `text` starts with and its partner, and the length of both.
+fn unquote(text: &str, quote: char) -> Result<(String, usize), &'static str> {
+    let (mut inner, mut rest) = (String::new(), &text[1..]);
+    loop {
+        let (piece, after) = rest.split_once(quote).ok_or("this quote is never closed")?;
+        inner += piece;
+        let Some(after) = after.strip_prefix(quote) else {
+            return Ok((inner, text.len() - after.len()));
+        };
+        inner.push(quote);
+        rest = after;
+    }
+}
+
+fn unhex(digits: &str) -> Option<Vec<u8>> {
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    let byte = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(*pair.get(1)?)?) as u8);
+    digits.as_bytes().chunks(2).map(byte).collect()
+}

@@ -1,0 +1,153 @@
+//! What earlier scans have learnt about manifests.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use lru::LruCache;
+
+use crate::expr::{BoundFilter, Range};
+use crate::manifest::ManifestFile;
+use crate::types::Type;
+
+/// Remembers, for each manifest that a scan opened, the combined bounds and counts of the columns
+/// that it filtered on. A later scan can then skip the manifest unopened, though the manifest list
+/// has no summary of those columns. Tasks are the same with and without a cache.
+///
+/// Manifests never change, so keep one cache for all scans, snapshots and tables. Clones share it.
+/// It takes about 400 bytes for a manifest and 130 for each further column.
+///
+/// ```no_run
+/// # let table = iceberg_manifest::Table::open("warehouse/events")?;
+/// let cache = iceberg_manifest::ManifestCache::new(16 << 20);
+/// for id in [1_051_500_000, 2_000_000_000] {
+///     let filter = iceberg_manifest::Column::new("order_id").eq(id);
+///     let tasks: Result<Vec<_>, _> = table.scan().filter(filter).cache(&cache).plan()?.collect();
+/// }
+/// # Ok::<(), iceberg_manifest::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct ManifestCache(Arc<Mutex<Inner>>);
+
+struct Inner {
+    manifests: LruCache<Box<str>, Lesson>,
+    bytes: usize,
+    max_bytes: usize,
+}
+
+struct Lesson {
+    /// The manifest's length and snapshot. A table that was made anew may reuse a location.
+    identity: (i64, i64),
+    columns: Box<[Known]>,
+}
+
+/// The type matters: bounds decode differently after a promotion.
+#[derive(Clone)]
+struct Known {
+    id: i32,
+    field_type: Type,
+    range: Range<'static>,
+}
+
+/// What an allocator adds to each allocation.
+const ALLOCATION_BYTES: usize = 24;
+
+fn identity(manifest: &ManifestFile) -> (i64, i64) {
+    (manifest.manifest_length(), manifest.added_snapshot_id())
+}
+
+impl Lesson {
+    fn bytes(&self, location: &str) -> usize {
+        // The list's node has two links. The hash table may be under a quarter full.
+        let node = size_of::<(Box<str>, Self, [usize; 2])>() + 4 * size_of::<[usize; 2]>();
+        let column = |known: &Known| match known.range.heap_bytes() {
+            0 => size_of::<Known>(),
+            heap => size_of::<Known>() + heap + 2 * ALLOCATION_BYTES,
+        };
+        node + location.len()
+            + 3 * ALLOCATION_BYTES
+            + self.columns.iter().map(column).sum::<usize>()
+    }
+}
+
+impl ManifestCache {
+    /// An empty cache that holds at most `max_bytes` of memory, and forgets the manifests that were
+    /// used least recently.
+    pub fn new(max_bytes: usize) -> Self {
+        Self(Arc::new(Mutex::new(Inner { manifests: LruCache::unbounded(), bytes: 0, max_bytes })))
+    }
+
+    /// The memory that it holds now.
+    pub fn bytes(&self) -> usize {
+        self.lock().bytes
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Inner> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Lends the range of each of the filter's columns over the manifest, if it is known.
+    pub(super) fn recall<T>(
+        &self,
+        manifest: &ManifestFile,
+        filter: &BoundFilter,
+        take: impl FnOnce(&[Option<&Range<'static>>]) -> T,
+    ) -> T {
+        let mut inner = self.lock();
+        let lesson = inner
+            .manifests
+            .get(manifest.manifest_path())
+            .filter(|l| l.identity == identity(manifest));
+        let known = lesson.map_or(&[][..], |lesson| &lesson.columns);
+        let ranges = filter.columns.iter().map(|column| {
+            let known = &known[known.binary_search_by_key(&column.id, |known| known.id).ok()?];
+            (known.field_type == column.field_type).then_some(&known.range)
+        });
+        take(&ranges.collect::<smallvec::SmallVec<[_; 8]>>())
+    }
+
+    /// Adds the range of each of the filter's columns over all the live files of the manifest.
+    pub(super) fn learn(
+        &self,
+        manifest: &ManifestFile,
+        filter: &BoundFilter,
+        ranges: Vec<Range<'static>>,
+    ) {
+        let (location, identity) = (manifest.manifest_path(), identity(manifest));
+        let learnt = filter.columns.iter().zip(ranges).map(|(column, range)| Known {
+            id: column.id,
+            field_type: column.field_type.clone(),
+            // A copy has no spare capacity.
+            range: range.borrowed().into_owned(),
+        });
+        let mut columns: Vec<Known> = learnt.collect();
+        let inner = &mut *self.lock();
+        if let Some(old) = inner.manifests.pop(location) {
+            inner.bytes -= old.bytes(location);
+            columns.extend(old.columns.into_iter().filter(|_| old.identity == identity));
+        }
+        columns.sort_by_key(|known| known.id);
+        columns.dedup_by_key(|known| known.id);
+        let lesson = Lesson { identity, columns: columns.into() };
+        let bytes = lesson.bytes(location);
+        if bytes > inner.max_bytes {
+            return;
+        }
+        while inner.bytes + bytes > inner.max_bytes
+            && let Some((location, oldest)) = inner.manifests.pop_lru()
+        {
+            inner.bytes -= oldest.bytes(&location);
+        }
+        inner.bytes += bytes;
+        inner.manifests.put(location.into(), lesson);
+    }
+}
+
+impl fmt::Debug for ManifestCache {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let inner = self.lock();
+        f.debug_struct("ManifestCache")
+            .field("bytes", &inner.bytes)
+            .field("max_bytes", &inner.max_bytes)
+            .finish()
+    }
+}

@@ -1,0 +1,161 @@
+//! Finding the delete files that apply to a data file.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use super::equality::{EqualityDeletes, KeyColumns};
+use super::task::{Run, Runs};
+use crate::error::{Result, ensure, err, quoted};
+use crate::manifest::{DataFile, FileContent, ManifestEntry};
+use crate::record::field_id::DELETE_FILE_PATH;
+use crate::types::PartitionSpec;
+
+type Entry = ManifestEntry<'static>;
+
+/// Delete files in the order of their data sequence numbers.
+type Sorted = Arc<[Entry]>;
+
+/// A snapshot's delete files, by the data file or partition that they are for.
+#[derive(Default)]
+pub(crate) struct DeleteIndex {
+    vectors: HashMap<Box<str>, Sorted>,
+    positions_by_file: HashMap<Box<[u8]>, Sorted>,
+    positions_by_partition: HashMap<Box<[u8]>, Sorted>,
+    /// One group for each set of key columns. The empty key holds the global deletes.
+    equalities: HashMap<Box<[u8]>, Vec<EqualityDeletes>>,
+}
+
+/// A live entry's data sequence number, without which deletes cannot be matched.
+pub(super) fn sequence_number(entry: &ManifestEntry<'_>) -> Result<i64> {
+    let path = entry.data_file().file_path();
+    let unknown = || {
+        err!(
+            Corrupt,
+            "{} has no data sequence number, so deletes cannot be matched to files",
+            quoted(path)
+        )
+    };
+    entry.sequence_number().ok_or_else(unknown)
+}
+
+/// The one data file that position deletes are for, if that is known.
+pub(crate) fn referenced_file<'a>(deletes: &'a DataFile<'_>) -> Option<&'a [u8]> {
+    let (lower, upper) = (
+        deletes.lower_bounds().get(DELETE_FILE_PATH),
+        deletes.upper_bounds().get(DELETE_FILE_PATH),
+    );
+    deletes.referenced_data_file().map(str::as_bytes).or(lower.filter(|_| lower == upper))
+}
+
+impl DeleteIndex {
+    /// Indexes live entries, keeping the metrics of the columns in `statistics` for the tasks.
+    pub(crate) fn new(
+        mut entries: Vec<Entry>,
+        specs: &[PartitionSpec],
+        columns: &KeyColumns,
+        statistics: &[i32],
+    ) -> Result<Self> {
+        entries.iter().try_for_each(|entry| sequence_number(entry).map(drop))?;
+        // Paths settle ties, so that the order does not depend on which job finished first.
+        entries.sort_unstable_by(|a, b| order_key(a).cmp(&order_key(b)));
+        let is_global =
+            |id| specs.iter().any(|spec| Some(spec.id()) == id && spec.is_unpartitioned());
+
+        let mut vectors: HashMap<Box<str>, Sorted> = HashMap::new();
+        let (mut by_file, mut by_partition) =
+            (HashMap::<_, Vec<Entry>>::new(), HashMap::<_, Vec<Entry>>::new());
+        let mut equalities =
+            HashMap::<Box<[u8]>, std::collections::BTreeMap<Vec<i32>, Vec<Entry>>>::new();
+        for entry in entries {
+            let (file, mut key) = (entry.data_file(), Vec::new());
+            if file.content() == FileContent::EqualityDeletes {
+                let ids = file.equality_ids().map(Vec::from_iter).unwrap_or_default();
+                ensure!(
+                    !ids.is_empty(),
+                    Corrupt,
+                    "{} has no equality ids",
+                    quoted(file.file_path())
+                );
+                if !is_global(file.spec_id()) {
+                    file.partition_key(&mut key);
+                }
+                equalities.entry(key.into()).or_default().entry(ids).or_default().push(entry);
+            } else if file.is_deletion_vector() {
+                let data_file = file
+                    .referenced_data_file()
+                    .filter(|_| file.content_offset().and(file.content_size_in_bytes()).is_some());
+                let data_file = data_file.ok_or_else(|| {
+                    err!(
+                        Corrupt,
+                        "a vector in {} lacks its data file or range",
+                        quoted(file.file_path())
+                    )
+                })?;
+                let other = vectors.insert(data_file.into(), Arc::new([entry.trimmed(statistics)]));
+                ensure!(other.is_none(), Corrupt, "{} has two deletion vectors", quoted(data_file));
+            } else if let Some(data_file) = referenced_file(file) {
+                by_file.entry(data_file.into()).or_default().push(entry.trimmed(statistics));
+            } else {
+                file.partition_key(&mut key);
+                by_partition.entry(key.into()).or_default().push(entry.trimmed(statistics));
+            }
+        }
+        let shared = |lists: HashMap<Box<[u8]>, Vec<Entry>>| {
+            lists.into_iter().map(|(key, list)| (key, list.into())).collect()
+        };
+        let group = |(ids, entries): (Vec<i32>, _)| {
+            EqualityDeletes::new(&ids, entries, columns, statistics)
+        };
+        Ok(Self {
+            vectors,
+            positions_by_file: shared(by_file),
+            positions_by_partition: shared(by_partition),
+            equalities: equalities
+                .into_iter()
+                .map(|(key, sets)| (key, sets.into_iter().map(group).collect()))
+                .collect(),
+        })
+    }
+
+    /// The deletes for a data file that still has its metrics. `key` is scratch space.
+    #[inline]
+    pub(crate) fn deletes_for(&self, entry: &ManifestEntry<'_>, key: &mut Vec<u8>) -> Result<Runs> {
+        let (file, mut runs) = (entry.data_file(), Runs::new());
+        key.clear();
+        if !self.equalities.is_empty() || !self.positions_by_partition.is_empty() {
+            file.partition_key(key);
+            for group in
+                [&[], &key[..]].into_iter().filter_map(|key| self.equalities.get(key)).flatten()
+            {
+                group.find(file, sequence_number(entry)?, &mut runs);
+            }
+        }
+        // A vector holds the positions of all the position delete files before it.
+        if let Some(vector) = self.vectors.get(file.file_path()) {
+            let sound = vector[0].sequence_number() >= Some(sequence_number(entry)?);
+            ensure!(
+                sound,
+                Corrupt,
+                "the deletion vector of {} is older than the file",
+                quoted(file.file_path())
+            );
+            runs.push(Run { list: Arc::clone(vector), range: 0..1 });
+            return Ok(runs);
+        }
+        let lists = [
+            self.positions_by_partition.get(&key[..]),
+            self.positions_by_file.get(file.file_path().as_bytes()),
+        ];
+        for list in lists.into_iter().flatten() {
+            let number = Some(sequence_number(entry)?);
+            let range =
+                list.partition_point(|delete| delete.sequence_number() < number)..list.len();
+            runs.extend((!range.is_empty()).then(|| Run { list: Arc::clone(list), range }));
+        }
+        Ok(runs)
+    }
+}
+
+fn order_key(entry: &Entry) -> (Option<i64>, &str) {
+    (entry.sequence_number(), entry.data_file().file_path())
+}

@@ -1,0 +1,149 @@
+//! The pieces of work that a planner hands out.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::deletes::DeleteIndex;
+use super::sift::{Assignment, Sieve, Sifted};
+use crate::error::Result;
+use crate::manifest::{ManifestPart, ManifestReader};
+use crate::table::{ListedManifest, Snapshot, in_file, read_list};
+
+/// A part takes a millisecond or two, and its tasks about a megabyte.
+const ENTRIES_PER_PART: u64 = 1500;
+
+/// One file for a [`Planner`](super::Planner) to have read. Jobs may run anywhere, in any order.
+#[must_use = "the plan is not complete until every job's output is given back"]
+pub struct Job {
+    pub(super) sieve: Arc<Sieve>,
+    pub(super) input: Input,
+}
+
+#[derive(Clone)]
+pub(super) enum Input {
+    List(Arc<Snapshot>),
+    Manifest(Arc<Assignment>, Arc<DeleteIndex>),
+}
+
+/// What running a [`Job`] or [`JobPart`] found, or how it failed.
+#[must_use = "the plan is not complete until every job's output is given back"]
+pub struct JobOutput {
+    pub(super) sieve: Arc<Sieve>,
+    pub(super) bytes_read: u64,
+    pub(super) found: Result<Found>,
+}
+
+pub(super) enum Found {
+    List(Vec<ListedManifest>),
+    /// The part at `place` among the `parts` of a manifest.
+    Part {
+        job: Arc<Assignment>,
+        place: usize,
+        parts: usize,
+        sifted: Box<Sifted>,
+    },
+}
+
+impl Job {
+    /// The file to read.
+    pub fn location(&self) -> &str {
+        match &self.input {
+            Input::List(snapshot) => snapshot.manifest_list().unwrap_or_default(),
+            Input::Manifest(job, _) => job.manifest.file.manifest_path(),
+        }
+    }
+
+    /// Decodes and filters the file, given all of its bytes. This is the work that takes the CPU.
+    pub fn run(self, bytes: &[u8]) -> JobOutput {
+        self.run_part(bytes, None, 0, 1)
+    }
+
+    /// Divides the work into parts that can run side by side, instead of [`run`](Self::run). Most
+    /// files make one part. Give each part's output back to the planner.
+    pub fn split<B: AsRef<[u8]> + Send + Sync + 'static>(self, bytes: B) -> Vec<JobPart> {
+        let bytes: Arc<dyn AsRef<[u8]> + Send + Sync> = Arc::new(bytes);
+        // A damaged file stays whole, and running it reports the damage.
+        let divided = match &self.input {
+            Input::Manifest(..) => ManifestReader::new((*bytes).as_ref())
+                .and_then(|reader| reader.parts(ENTRIES_PER_PART))
+                .unwrap_or_default(),
+            Input::List(_) => Vec::new(),
+        };
+        let parts = divided.len().max(1);
+        let part = |place| JobPart {
+            job: Job { sieve: Arc::clone(&self.sieve), input: self.input.clone() },
+            bytes: Arc::clone(&bytes),
+            blocks: divided.get(place).copied(),
+            place,
+            parts,
+        };
+        (0..parts).map(part).collect()
+    }
+
+    fn run_part(
+        self,
+        bytes: &[u8],
+        blocks: Option<ManifestPart>,
+        place: usize,
+        parts: usize,
+    ) -> JobOutput {
+        let found = match &self.input {
+            Input::List(snapshot) => read_list(bytes, snapshot).map(Found::List),
+            Input::Manifest(job, index) => blocks
+                .map_or_else(
+                    || job.manifest.reader(bytes),
+                    |blocks| ManifestReader::of_part(bytes, blocks),
+                )
+                .and_then(|reader| self.sieve.sift(reader, job, index))
+                .map(|sifted| Found::Part {
+                    job: Arc::clone(job),
+                    place,
+                    parts,
+                    sifted: Box::new(sifted),
+                }),
+        };
+        let found = found.map_err(in_file(self.location()));
+        JobOutput {
+            sieve: self.sieve,
+            bytes_read: if place == 0 { bytes.len() as u64 } else { 0 },
+            found,
+        }
+    }
+}
+
+/// A share of a [`Job`], which holds the file's bytes.
+#[must_use = "the plan is not complete until every part's output is given back"]
+pub struct JobPart {
+    job: Job,
+    bytes: Arc<dyn AsRef<[u8]> + Send + Sync>,
+    blocks: Option<ManifestPart>,
+    place: usize,
+    parts: usize,
+}
+
+impl JobPart {
+    /// Decodes and filters this part.
+    pub fn run(self) -> JobOutput {
+        self.job.run_part((*self.bytes).as_ref(), self.blocks, self.place, self.parts)
+    }
+}
+
+impl fmt::Debug for Job {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Job").field(&self.location()).finish()
+    }
+}
+
+impl fmt::Debug for JobPart {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("JobPart").field(&self.job.location()).field(&self.place).finish()
+    }
+}
+
+impl fmt::Debug for JobOutput {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("JobOutput")
+            .field("error", &self.found.as_ref().err())
+            .finish_non_exhaustive()
+    }
+}

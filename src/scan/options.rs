@@ -1,0 +1,170 @@
+//! Describing a scan.
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use super::sift::Sieve;
+use super::{ManifestCache, Planner, Tasks};
+use crate::error::{Result, err, quoted};
+use crate::expr::{BoundFilter, Expr, Pruner};
+use crate::table::{Snapshot, Table, TableMetadata};
+use crate::types::Schema;
+
+/// A scan to be planned: a snapshot, a filter and some options.
+///
+/// Start one with [`Table::scan`] and [`plan`](Self::plan) it, or start one with
+/// [`TableMetadata::scan`] and drive its [`planner`](Self::planner) with your own I/O.
+///
+/// ```no_run
+/// let table = iceberg_manifest::Table::open("warehouse/events")?;
+/// for task in table.scan().filter("ts >= '2024-01-11'".parse()?).plan()? {
+///     let task = task?;
+///     println!("{} has {} delete files", task.data_file().file_path(), task.deletes().count());
+/// }
+/// # Ok::<(), iceberg_manifest::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Scan<'a, T = Table> {
+    table: &'a T,
+    target: Target,
+    filter: Expr,
+    statistics: Vec<i32>,
+    cache: Option<ManifestCache>,
+    explain: bool,
+    threads: Option<NonZeroUsize>,
+}
+
+#[derive(Clone, Debug)]
+enum Target {
+    Current,
+    Snapshot(i64),
+    Reference(String),
+}
+
+impl Table {
+    /// Starts a scan of every row in the current snapshot.
+    pub fn scan(&self) -> Scan<'_> {
+        Scan::new(self)
+    }
+}
+
+impl TableMetadata {
+    /// Starts a scan of every row in the current snapshot, for a caller who does the I/O.
+    pub fn scan(&self) -> Scan<'_, Self> {
+        Scan::new(self)
+    }
+}
+
+impl<'a, T: AsRef<TableMetadata>> Scan<'a, T> {
+    fn new(table: &'a T) -> Self {
+        let (target, filter, statistics) = (Target::Current, Expr::default(), Vec::new());
+        Self { table, target, filter, statistics, cache: None, explain: false, threads: None }
+    }
+
+    /// Leaves out files that cannot hold a matching row. Those that remain may hold other rows
+    /// too, so apply the filter to the rows as well. Several filters must all match.
+    pub fn filter(self, filter: Expr) -> Self {
+        Self { filter: self.filter.and(filter), ..self }
+    }
+
+    /// Scans this snapshot, with the schema that the table had then.
+    pub fn snapshot(self, snapshot_id: i64) -> Self {
+        Self { target: Target::Snapshot(snapshot_id), ..self }
+    }
+
+    /// Scans the head of a branch with the current schema, or a tag with its snapshot's.
+    pub fn reference(self, name: impl Into<String>) -> Self {
+        Self { target: Target::Reference(name.into()), ..self }
+    }
+
+    /// Keeps the metrics of these columns in the tasks. By default tasks have none.
+    pub fn keep_statistics(mut self, column_ids: impl IntoIterator<Item = i32>) -> Self {
+        self.statistics.extend(column_ids);
+        self.statistics.sort_unstable();
+        self
+    }
+
+    /// Skips manifests by what `cache` has learnt of them, and teaches it about those opened.
+    pub fn cache(self, cache: &ManifestCache) -> Self {
+        Self { cache: Some(cache.clone()), ..self }
+    }
+
+    /// Records in the [report](super::ScanReport::manifests) why each manifest was opened or not.
+    pub fn explain(self, explain: bool) -> Self {
+        Self { explain, ..self }
+    }
+
+    /// The schema that the filter is bound to, and that rows are to be read with.
+    ///
+    /// # Errors
+    /// If the table has no such snapshot, branch or tag.
+    pub fn schema(&self) -> Result<&'a Schema> {
+        self.resolve().map(|(_, schema)| schema)
+    }
+
+    /// A planner for this scan, which does no I/O and starts no thread.
+    ///
+    /// # Errors
+    /// If the table has no such snapshot, branch or tag, or the filter does not suit the schema.
+    pub fn planner(self) -> Result<Planner> {
+        let (metadata, (snapshot, schema)) = (self.table.as_ref(), self.resolve()?);
+        let filter = Arc::new(BoundFilter::new(&self.filter, schema)?);
+        let pruners = metadata
+            .specs()
+            .iter()
+            .map(|spec| (spec.id(), Pruner::with_bound(Arc::clone(&filter), spec)));
+        let sieve = Sieve {
+            pruners: pruners.collect(),
+            specs: metadata.specs().into(),
+            filter,
+            statistics: self.statistics,
+        };
+        Planner::new(sieve, metadata, snapshot, self.cache, self.explain)
+    }
+
+    fn resolve(&self) -> Result<(Option<&'a Snapshot>, &'a Schema)> {
+        let metadata = self.table.as_ref();
+        let (id, is_branch) = match &self.target {
+            Target::Current => return Ok((metadata.current_snapshot(), metadata.current_schema())),
+            Target::Snapshot(id) => (*id, false),
+            Target::Reference(name) => match metadata.refs().get(name) {
+                Some(reference) => (reference.snapshot_id(), reference.is_branch()),
+                None if name == crate::table::MAIN => return Ok((None, metadata.current_schema())),
+                None => {
+                    return Err(err!(
+                        NotFound,
+                        "the table has no branch or tag named {}",
+                        quoted(name)
+                    ));
+                }
+            },
+        };
+        let snapshot = metadata
+            .snapshot(id)
+            .ok_or_else(|| err!(NotFound, "the table has no snapshot {id}"))?;
+        let own = snapshot.schema_id().filter(|_| !is_branch).and_then(|id| metadata.schema(id));
+        Ok((Some(snapshot), own.unwrap_or(metadata.current_schema())))
+    }
+}
+
+impl Scan<'_> {
+    /// How many threads read and decode manifests: by default one for each core. With one (or
+    /// zero), all is done on the thread that takes the tasks.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: NonZeroUsize::new(threads.max(1)), ..self }
+    }
+
+    /// Starts planning. Files are read as the tasks are taken.
+    ///
+    /// # Errors
+    /// As for [`planner`](Self::planner).
+    pub fn plan(self) -> Result<Tasks> {
+        let threads = self
+            .threads
+            .or_else(|| std::thread::available_parallelism().ok())
+            .map_or(1, NonZeroUsize::get);
+        let storage = Arc::clone(self.table.storage());
+        Ok(Tasks::new(self.planner()?, storage, threads))
+    }
+}

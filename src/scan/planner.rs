@@ -1,0 +1,295 @@
+//! The planner: a state machine that its caller feeds with files.
+
+use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::fmt;
+use std::sync::Arc;
+
+use super::deletes::DeleteIndex;
+use super::equality::KeyColumns;
+use super::job::{Found, Input};
+use super::sift::{Assignment, Sieve, Sifted};
+use super::{
+    Decision, FileScanTask, Job, JobOutput, ManifestCache, ManifestDecision, PruningCounts,
+    ScanReport,
+};
+use crate::error::{Result, ensure, err, quoted};
+use crate::expr::Range;
+use crate::manifest::{ManifestContent, ManifestEntry};
+use crate::table::{ListedManifest, Snapshot, TableMetadata};
+
+/// Plans a scan without any I/O of its own: it hands out [`Job`]s and takes their outputs back.
+///
+/// First comes the manifest list, then all the delete manifests, then the data manifests. Within a
+/// round, jobs may be fetched and run at the same time. Drop the planner to stop early.
+///
+/// ```no_run
+/// # use iceberg_manifest::*;
+/// # fn fetch(_: &str) -> std::io::Result<Vec<u8>> { Ok(Vec::new()) }
+/// let metadata = TableMetadata::from_json(&fetch("s3://bucket/table/metadata/v3.metadata.json")?)?;
+/// let mut planner = metadata.scan().filter("id = 7".parse()?).planner()?;
+/// while let Some(job) = planner.next_job() {
+///     let bytes = fetch(job.location())?;
+///     for task in planner.complete(job.run(&bytes))? {
+///         println!("{}", task.data_file().file_path());
+///     }
+/// }
+/// assert!(planner.is_done());
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Planner {
+    sieve: Arc<Sieve>,
+    cache: Option<ManifestCache>,
+    explain: bool,
+    report: ScanReport,
+    /// This round's jobs that were not yet handed out, and how many are not yet complete.
+    ready: VecDeque<Input>,
+    unfinished: usize,
+    /// The data manifests, which wait for the deletes.
+    next_round: Vec<Assignment>,
+    deletes: Vec<ManifestEntry<'static>>,
+    key_columns: KeyColumns,
+    /// The manifests of which some parts are complete, by number.
+    partial: HashMap<usize, Partial>,
+    failed: bool,
+}
+
+/// Parts are taken in order, because row ids run on from one to the next.
+#[derive(Default)]
+struct Partial {
+    next_place: usize,
+    early: BTreeMap<usize, Box<Sifted>>,
+    numbered_rows: i64,
+    ranges: Vec<Range<'static>>,
+}
+
+impl Planner {
+    pub(super) fn new(
+        sieve: Sieve,
+        metadata: &TableMetadata,
+        snapshot: Option<&Snapshot>,
+        cache: Option<ManifestCache>,
+        explain: bool,
+    ) -> Result<Self> {
+        let mut planner = Self {
+            sieve: Arc::new(sieve),
+            cache,
+            explain,
+            report: ScanReport {
+                snapshot_id: snapshot.map(Snapshot::snapshot_id),
+                ..ScanReport::default()
+            },
+            ready: VecDeque::new(),
+            unfinished: 0,
+            next_round: Vec::new(),
+            deletes: Vec::new(),
+            key_columns: KeyColumns::of(metadata),
+            partial: HashMap::new(),
+            failed: false,
+        };
+        match snapshot {
+            Some(snapshot) if snapshot.manifest_list().is_some() => {
+                planner.start_round([Input::List(Arc::new(snapshot.clone()))]);
+            }
+            Some(snapshot) => {
+                planner.choose(snapshot.unlisted_manifests()?);
+                planner.advance()?;
+            }
+            None => {}
+        }
+        Ok(planner)
+    }
+
+    /// A job that can run now. `None` means that the plan is [done](Self::is_done), has failed, or
+    /// needs the output of a job that is still out.
+    pub fn next_job(&mut self) -> Option<Job> {
+        let input = self.ready.pop_front().filter(|_| !self.failed)?;
+        Some(Job { sieve: Arc::clone(&self.sieve), input })
+    }
+
+    /// Takes a job's output, and returns the tasks that are now known.
+    ///
+    /// # Errors
+    /// If the job's file was damaged, which the message names, or the snapshot's deletes
+    /// contradict each other. The plan is then never done, and the tasks so far are not all.
+    pub fn complete(&mut self, output: JobOutput) -> Result<Vec<FileScanTask>> {
+        ensure!(
+            Arc::ptr_eq(&output.sieve, &self.sieve),
+            InvalidInput,
+            "the output is of another planner's job"
+        );
+        ensure!(!self.failed, InvalidInput, "the plan has already failed");
+        self.failed = true;
+        self.report.bytes_read += output.bytes_read;
+        let mut tasks = Vec::new();
+        match output.found? {
+            Found::List(manifests) => {
+                self.unfinished -= 1;
+                self.choose(manifests);
+            }
+            Found::Part { job, place, parts, sifted } => {
+                let mut partial = self.partial.remove(&job.number).unwrap_or_default();
+                partial.early.insert(place, sifted);
+                while let Some(sifted) = partial.early.remove(&partial.next_place) {
+                    self.take_part(&job, &mut partial, *sifted, &mut tasks)?;
+                }
+                if partial.next_place < parts {
+                    self.partial.insert(job.number, partial);
+                } else {
+                    self.finish_manifest(&job, partial);
+                }
+            }
+        }
+        self.advance()?;
+        self.failed = false;
+        Ok(tasks)
+    }
+
+    /// Whether every job is complete, so that the tasks returned are the whole plan.
+    pub fn is_done(&self) -> bool {
+        self.unfinished == 0 && !self.failed
+    }
+
+    /// What has been seen and skipped so far.
+    pub fn report(&self) -> &ScanReport {
+        &self.report
+    }
+
+    fn start_round(&mut self, jobs: impl IntoIterator<Item = Input>) {
+        self.ready.extend(jobs);
+        self.unfinished = self.ready.len();
+    }
+
+    /// Starts on the data manifests once all the deletes are in.
+    fn advance(&mut self) -> Result<()> {
+        if self.unfinished == 0 && !self.next_round.is_empty() {
+            let (sieve, deletes) = (&self.sieve, std::mem::take(&mut self.deletes));
+            let index = Arc::new(DeleteIndex::new(
+                deletes,
+                &sieve.specs,
+                &self.key_columns,
+                &sieve.statistics,
+            )?);
+            let jobs = std::mem::take(&mut self.next_round);
+            self.start_round(
+                jobs.into_iter().map(|job| Input::Manifest(Arc::new(job), Arc::clone(&index))),
+            );
+        }
+        Ok(())
+    }
+
+    /// Decides which manifests to open, and starts on those of deletes.
+    fn choose(&mut self, manifests: Vec<ListedManifest>) {
+        let mut deletes = Vec::new();
+        for (number, manifest) in manifests.into_iter().enumerate() {
+            let (decision, learn, reason) = self.decide(&manifest);
+            let (content, location) = (manifest.file.content(), manifest.file.manifest_path());
+            self.report.manifests.extend(reason.map(|reason| ManifestDecision {
+                location: location.into(),
+                decision,
+                reason,
+            }));
+            let counts = counts_of(&mut self.report, content);
+            counts.manifests += 1;
+            match (decision, content) {
+                (Decision::SkippedByCounts, _) => counts.manifests_skipped_by_counts += 1,
+                (Decision::SkippedBySummaries, _) => counts.manifests_skipped_by_summaries += 1,
+                (Decision::SkippedByCache, _) => counts.manifests_skipped_by_cache += 1,
+                (Decision::Opened, ManifestContent::Data) => {
+                    self.next_round.push(Assignment { number, manifest, learn })
+                }
+                (Decision::Opened, ManifestContent::Deletes) => {
+                    deletes.push(Assignment { number, manifest, learn })
+                }
+            }
+        }
+        let no_deletes = Arc::new(DeleteIndex::default());
+        self.start_round(
+            deletes.into_iter().map(|job| Input::Manifest(Arc::new(job), Arc::clone(&no_deletes))),
+        );
+    }
+
+    /// The decision, whether the cache has more to learn, and the reason if it is wanted.
+    fn decide(&self, manifest: &ListedManifest) -> (Decision, bool, Option<String>) {
+        let (file, filter) = (&manifest.file, &self.sieve.filter);
+        let say = |reason: &dyn Fn() -> Option<String>, otherwise: &str| {
+            self.explain.then(|| reason().unwrap_or_else(|| otherwise.into()))
+        };
+        if !file.has_live_files() {
+            return (Decision::SkippedByCounts, false, say(&|| None, "it has no live file"));
+        }
+        let pruner =
+            self.sieve.pruners.get(&file.partition_spec_id()).filter(|_| !manifest.is_inline);
+        let by_summaries = || pruner?.explain(file);
+        if pruner.is_some_and(|pruner| !pruner.may_match_manifest(file)) {
+            return (
+                Decision::SkippedBySummaries,
+                false,
+                say(&by_summaries, "the filter matches no row"),
+            );
+        }
+        let opened = |learn| {
+            (
+                Decision::Opened,
+                learn,
+                say(&by_summaries, "the filter says nothing of its partitions"),
+            )
+        };
+        let Some(cache) = &self.cache else { return opened(false) };
+        cache.recall(file, filter, |ranges| {
+            let range_of = |slot: usize| ranges[slot].map_or(Range::UNKNOWN, Range::borrowed);
+            match filter.may_match(range_of) {
+                true => opened(ranges.iter().any(Option::is_none)),
+                false => (
+                    Decision::SkippedByCache,
+                    false,
+                    say(&|| filter.explain(range_of), "the filter matches no row"),
+                ),
+            }
+        })
+    }
+
+    fn take_part(
+        &mut self,
+        job: &Assignment,
+        partial: &mut Partial,
+        mut part: Sifted,
+        tasks: &mut Vec<FileScanTask>,
+    ) -> Result<()> {
+        let overflow =
+            || err!(Corrupt, "{}: row ids overflow", quoted(job.manifest.file.manifest_path()));
+        for &task in &part.numbered_tasks {
+            part.tasks[task].entry.shift_row_id(partial.numbered_rows).ok_or_else(overflow)?;
+        }
+        partial.numbered_rows =
+            partial.numbered_rows.checked_add(part.numbered_rows).ok_or_else(overflow)?;
+        partial.ranges.resize(part.ranges.len(), Range::EMPTY);
+        partial.ranges.iter_mut().zip(&part.ranges).for_each(|(all, part)| all.widen(part));
+        partial.next_place += 1;
+        counts_of(&mut self.report, job.manifest.file.content()).add_files(&part.counts);
+        self.deletes.append(&mut part.deletes);
+        if tasks.is_empty() {
+            *tasks = part.tasks;
+        } else {
+            tasks.append(&mut part.tasks);
+        }
+        Ok(())
+    }
+
+    fn finish_manifest(&mut self, job: &Assignment, partial: Partial) {
+        self.unfinished -= 1;
+        counts_of(&mut self.report, job.manifest.file.content()).manifests_opened += 1;
+        if let Some(cache) = self.cache.as_ref().filter(|_| job.learn) {
+            cache.learn(&job.manifest.file, &self.sieve.filter, partial.ranges);
+        }
+    }
+}
+
+fn counts_of(report: &mut ScanReport, content: ManifestContent) -> &mut PruningCounts {
+    if content == ManifestContent::Data { &mut report.data } else { &mut report.deletes }
+}
+
+impl fmt::Debug for Planner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Planner").field("unfinished", &self.unfinished).finish_non_exhaustive()
+    }
+}

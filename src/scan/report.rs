@@ -1,0 +1,76 @@
+//! What a scan skipped, and why.
+
+/// What planning has seen and skipped so far.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ScanReport {
+    /// The snapshot scanned, unless the table has none.
+    pub snapshot_id: Option<i64>,
+    /// The bytes of the manifest list and of the manifests opened.
+    pub bytes_read: u64,
+    /// Data manifests and their files.
+    pub data: PruningCounts,
+    /// Delete manifests and their files.
+    pub deletes: PruningCounts,
+    /// Each manifest in the list's order, if the scan was to [explain](super::Scan::explain).
+    pub manifests: Vec<ManifestDecision>,
+}
+
+/// How many manifests and files each level of pruning skipped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct PruningCounts {
+    /// The snapshot's manifests.
+    pub manifests: u64,
+    /// Those whose counts show no live file.
+    pub manifests_skipped_by_counts: u64,
+    /// Those that their partition summaries rule out.
+    pub manifests_skipped_by_summaries: u64,
+    /// Those that the cache rules out.
+    pub manifests_skipped_by_cache: u64,
+    /// Those read so far.
+    pub manifests_opened: u64,
+    /// The live files in the manifests read.
+    pub files: u64,
+    /// Those that their partition values rule out.
+    pub files_skipped_by_partition: u64,
+    /// Those that their metrics rule out.
+    pub files_skipped_by_metrics: u64,
+    /// Those that remain.
+    pub files_kept: u64,
+}
+
+impl PruningCounts {
+    pub(super) fn add_files(&mut self, other: &Self) {
+        self.files += other.files;
+        self.files_skipped_by_partition += other.files_skipped_by_partition;
+        self.files_skipped_by_metrics += other.files_skipped_by_metrics;
+        self.files_kept += other.files_kept;
+    }
+}
+
+/// Whether a manifest had to be read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Decision {
+    /// Nothing ruled it out.
+    Opened,
+    /// Its counts show no live file.
+    SkippedByCounts,
+    /// Its partition summaries rule it out.
+    SkippedBySummaries,
+    /// The bounds that the cache remembers rule it out.
+    SkippedByCache,
+}
+
+/// Why one manifest was opened or skipped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ManifestDecision {
+    /// The manifest's location.
+    pub location: String,
+    /// What was decided.
+    pub decision: Decision,
+    /// The predicates and bounds that decided it, for people to read. It quotes values as they are.
+    pub reason: String,
+}

@@ -1,0 +1,101 @@
+//! Storage on a local disk.
+
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::path::{Component, Path, PathBuf};
+
+use super::Storage;
+
+/// Files on a local disk, named by paths or `file:` locations. It never touches the network.
+#[derive(Clone, Debug, Default)]
+pub struct LocalStorage {
+    mounts: Vec<(String, PathBuf)>,
+}
+
+impl LocalStorage {
+    /// Storage that takes every location for a local path.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Finds the files under `location` in `folder` instead, as for a table that was copied from
+    /// elsewhere. Schemes are not compared, since `s3://` and `s3a://` name the same files.
+    #[must_use]
+    pub fn mount(mut self, location: &str, folder: impl Into<PathBuf>) -> Self {
+        self.mounts.push((split_scheme(location).1.trim_matches('/').into(), folder.into()));
+        self
+    }
+
+    fn path(&self, location: &str) -> io::Result<PathBuf> {
+        let refuse = |why: &str| Err(io::Error::new(io::ErrorKind::InvalidInput, why));
+        let (scheme, path) = split_scheme(location);
+        for (prefix, folder) in self.mounts.iter().rev() {
+            let inside = path.trim_start_matches('/').strip_prefix(prefix);
+            if let Some(inside) =
+                inside.filter(|inside| inside.is_empty() || inside.starts_with('/'))
+            {
+                let inside = Path::new(inside.trim_start_matches('/'));
+                let stays = inside
+                    .components()
+                    .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
+                return if stays {
+                    Ok(folder.join(inside))
+                } else {
+                    refuse("it leads out of the table's folder")
+                };
+            }
+        }
+        match scheme {
+            None => Ok(path.into()),
+            Some("file") => Ok(path
+                .strip_prefix("//localhost")
+                .or(path.strip_prefix("//"))
+                .unwrap_or(path)
+                .into()),
+            Some(_) => refuse("it is neither on the local disk nor under the table's location"),
+        }
+    }
+
+    /// Reading a device or a pipe might never end.
+    fn open(&self, location: &str) -> io::Result<File> {
+        let path = self.path(location)?;
+        match fs::metadata(&path)?.is_file() {
+            true => File::open(path),
+            false => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")),
+        }
+    }
+}
+
+/// Splits `scheme:/rest`. One letter is a Windows drive.
+fn split_scheme(location: &str) -> (Option<&str>, &str) {
+    let is_scheme = |s: &str| {
+        s.len() > 1 && s.bytes().all(|b| b.is_ascii_alphanumeric() || b"+-.".contains(&b))
+    };
+    match location.split_once(':') {
+        Some((scheme, rest)) if is_scheme(scheme) && rest.starts_with('/') => (Some(scheme), rest),
+        _ => (None, location),
+    }
+}
+
+impl Storage for LocalStorage {
+    fn read(&self, location: &str) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        self.open(location)?.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        let name =
+            |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
+        fs::read_dir(self.path(folder)?)?.map(name).collect()
+    }
+}
+
+/// The folder of the table whose metadata file is at `location`, if it is in the usual place.
+pub(super) fn table_folder(location: &str) -> Option<PathBuf> {
+    let path = LocalStorage::new().path(location).ok()?;
+    // The folder's name decides, and a path like `v1.metadata.json` or `../x` does not show it.
+    let folder = std::path::absolute(path).ok()?.parent()?.to_owned();
+    let folder = if folder.ends_with("metadata") { folder } else { folder.canonicalize().ok()? };
+    folder.ends_with("metadata").then(|| folder.parent().map(Path::to_owned))?
+}

@@ -1,0 +1,149 @@
+//! A table's metadata.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Snapshot, SnapshotRef};
+use crate::error::Result;
+use crate::types::{Field, FormatVersion, PartitionSpec, Schema, Type};
+
+/// The branch that holds a table's current snapshot.
+pub(crate) const MAIN: &str = "main";
+
+/// What a table's metadata file says: its schemas, partition specs, snapshots, branches and tags.
+#[derive(Clone, Debug)]
+pub struct TableMetadata {
+    pub(super) format_version: FormatVersion,
+    pub(super) table_uuid: Option<String>,
+    pub(super) location: String,
+    pub(super) last_sequence_number: i64,
+    pub(super) last_updated_ms: i64,
+    pub(super) next_row_id: Option<i64>,
+    /// The numbers are the places of the current schema and the default spec.
+    pub(super) schemas: (usize, Vec<Schema>),
+    pub(super) specs: (usize, Vec<PartitionSpec>),
+    pub(super) properties: BTreeMap<String, String>,
+    pub(super) snapshots: Vec<Snapshot>,
+    pub(super) snapshot_places: HashMap<i64, usize>,
+    pub(super) refs: BTreeMap<String, SnapshotRef>,
+}
+
+impl TableMetadata {
+    /// Parses a metadata file of format version 1, 2 or 3, plain or gzipped.
+    ///
+    /// # Errors
+    /// If it is not valid metadata, has a later format version, nests more than 128 JSON levels
+    /// deep, or unzips to more than 1 GiB.
+    pub fn from_json(bytes: &[u8]) -> Result<Self> {
+        super::metadata_json::parse(bytes)
+    }
+
+    /// The table's format version. Its older manifests may have an earlier one.
+    pub fn format_version(&self) -> FormatVersion {
+        self.format_version
+    }
+
+    /// The table's identity, which format version 1 may lack.
+    pub fn table_uuid(&self) -> Option<&str> {
+        self.table_uuid.as_deref()
+    }
+
+    /// The folder that the table's files go under.
+    pub fn location(&self) -> &str {
+        &self.location
+    }
+
+    /// The highest sequence number of any commit: 0 in format version 1.
+    pub fn last_sequence_number(&self) -> i64 {
+        self.last_sequence_number
+    }
+
+    /// When the table last changed, in milliseconds since 1970.
+    pub fn last_updated_ms(&self) -> i64 {
+        self.last_updated_ms
+    }
+
+    /// The first row id not yet assigned, in format version 3.
+    pub fn next_row_id(&self) -> Option<i64> {
+        self.next_row_id
+    }
+
+    /// The schema for new data.
+    pub fn current_schema(&self) -> &Schema {
+        &self.schemas.1[self.schemas.0]
+    }
+
+    /// Every schema that the table remembers.
+    pub fn schemas(&self) -> &[Schema] {
+        &self.schemas.1
+    }
+
+    /// The schema with this id.
+    pub fn schema(&self, id: i32) -> Option<&Schema> {
+        self.schemas().iter().find(|schema| schema.id() == id)
+    }
+
+    /// The partition spec for new data.
+    pub fn default_spec(&self) -> &PartitionSpec {
+        &self.specs.1[self.specs.0]
+    }
+
+    /// Every partition spec that the table remembers.
+    pub fn specs(&self) -> &[PartitionSpec] {
+        &self.specs.1
+    }
+
+    /// The partition spec with this id.
+    pub fn spec(&self, id: i32) -> Option<&PartitionSpec> {
+        self.specs().iter().find(|spec| spec.id() == id)
+    }
+
+    /// The table's settings.
+    pub fn properties(&self) -> &BTreeMap<String, String> {
+        &self.properties
+    }
+
+    /// The head of the main branch, unless the table has never had a commit there.
+    pub fn current_snapshot(&self) -> Option<&Snapshot> {
+        self.snapshot(self.refs.get(MAIN)?.snapshot_id())
+    }
+
+    /// Every snapshot that has not expired.
+    pub fn snapshots(&self) -> &[Snapshot] {
+        &self.snapshots
+    }
+
+    /// The snapshot with this id.
+    pub fn snapshot(&self, id: i64) -> Option<&Snapshot> {
+        self.snapshot_places.get(&id).map(|&place| &self.snapshots[place])
+    }
+
+    /// Branches and tags by name. There is a `main` whenever there is a current snapshot.
+    pub fn refs(&self) -> &BTreeMap<String, SnapshotRef> {
+        &self.refs
+    }
+
+    /// A column as it is now or, if it was dropped, as it last was.
+    pub(crate) fn latest_field(&self, id: i32) -> Option<&Field> {
+        let in_old_schemas = || {
+            self.schemas().iter().filter_map(|s| Some((s.id(), s.field(id)?))).max_by_key(|f| f.0)
+        };
+        self.current_schema().field(id).or_else(|| Some(in_old_schemas()?.1))
+    }
+
+    /// The fields of a spec's tuples, typed as unknown where the table no longer tells.
+    pub(crate) fn partition_type(&self, spec: &PartitionSpec) -> Vec<Field> {
+        let fields = spec.fields().iter().map(|field| {
+            let source = self.latest_field(field.source_id());
+            let result =
+                source.and_then(|source| field.transform().result_type(source.field_type()));
+            Field::optional(field.field_id(), field.name(), result.unwrap_or(Type::Unknown))
+        });
+        fields.collect()
+    }
+}
+
+impl AsRef<Self> for TableMetadata {
+    fn as_ref(&self) -> &Self {
+        self
+    }
+}

@@ -1,0 +1,205 @@
+//! Parsing table metadata.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::Read;
+
+use serde::Deserialize;
+use serde_json::Value as Json;
+
+use super::metadata::MAIN;
+use super::snapshot::SnapshotJson;
+use super::{Snapshot, SnapshotRef, TableMetadata};
+use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
+use crate::types::{FormatVersion, PartitionSpec, Schema};
+
+/// A table with 50,000 snapshots has about 40 MB.
+const MAX_UNZIPPED_BYTES: u64 = 1 << 30;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct Versioned {
+    format_version: u32,
+}
+
+/// The keys of every version. Version 1 may have one `schema` and one `partition-spec`.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct MetadataJson {
+    format_version: u32,
+    table_uuid: Option<String>,
+    location: String,
+    last_sequence_number: Option<i64>,
+    last_updated_ms: i64,
+    next_row_id: Option<i64>,
+    schema: Option<Json>,
+    schemas: Option<Vec<Json>>,
+    current_schema_id: Option<i32>,
+    partition_spec: Option<Json>,
+    partition_specs: Option<Vec<Json>>,
+    default_spec_id: Option<i32>,
+    properties: Option<BTreeMap<String, Json>>,
+    current_snapshot_id: Option<i64>,
+    snapshots: Option<Vec<SnapshotJson>>,
+    refs: Option<BTreeMap<String, RefJson>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct RefJson {
+    snapshot_id: i64,
+    r#type: String,
+}
+
+pub(super) fn parse(bytes: &[u8]) -> Result<TableMetadata> {
+    let bytes = unzip(bytes)?;
+    let text = text(&bytes)?;
+    let json: MetadataJson = match serde_json::from_str(text) {
+        Ok(json) => json,
+        Err(error) => {
+            // A later version may lack keys that these have, so name the version if that is why.
+            if let Ok(Versioned { format_version }) = serde_json::from_str(text) {
+                FormatVersion::try_from(format_version)?;
+            }
+            return Err(err!(
+                Corrupt,
+                "not valid table metadata: {}",
+                error.to_string().escape_debug()
+            ));
+        }
+    };
+    let format_version = json.format_version.try_into()?;
+    convert(json, format_version).map_err(|error| error.with_kind(ErrorKind::Corrupt))
+}
+
+fn unzip(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
+    if !bytes.starts_with(&[0x1f, 0x8b]) {
+        return Ok(bytes.into());
+    }
+    let mut unzipped = Vec::new();
+    let read = flate2::bufread::MultiGzDecoder::new(bytes)
+        .take(MAX_UNZIPPED_BYTES + 1)
+        .read_to_end(&mut unzipped);
+    let size = read.map_err(|error| err!(Corrupt, "cannot unzip: {error}"))? as u64;
+    ensure!(
+        size <= MAX_UNZIPPED_BYTES,
+        Limit,
+        "it unzips to over the limit of {MAX_UNZIPPED_BYTES} bytes"
+    );
+    Ok(unzipped.into())
+}
+
+/// Allows for what editors do to a file that someone mended by hand.
+fn text(bytes: &[u8]) -> Result<&str> {
+    ensure!(
+        !bytes.starts_with(b"Obj\x01"),
+        Corrupt,
+        "not table metadata but Avro, perhaps a manifest"
+    );
+    let utf16 =
+        matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'{', 0, ..] | [0, b'{', ..]);
+    ensure!(!utf16, Corrupt, "the text is UTF-16, and table metadata must be UTF-8");
+    let text =
+        str::from_utf8(bytes).map_err(|error| err!(Corrupt, "the text is not UTF-8: {error}"))?;
+    Ok(text.trim_start_matches('\u{feff}'))
+}
+
+fn convert(json: MetadataJson, format_version: FormatVersion) -> Result<TableMetadata> {
+    let snapshots: Vec<Snapshot> =
+        json.snapshots.unwrap_or_default().into_iter().map(Snapshot).collect();
+    let reference = |r: RefJson| SnapshotRef {
+        snapshot_id: r.snapshot_id,
+        is_branch: r.r#type.eq_ignore_ascii_case("branch"),
+    };
+    let mut refs: BTreeMap<_, _> =
+        json.refs.unwrap_or_default().into_iter().map(|(name, r)| (name, reference(r))).collect();
+    if let Some(snapshot_id) = json.current_snapshot_id.filter(|&id| id != -1) {
+        let head = refs
+            .entry(MAIN.into())
+            .or_insert(SnapshotRef { snapshot_id, is_branch: true })
+            .snapshot_id;
+        ensure!(
+            head == snapshot_id,
+            Corrupt,
+            "`current-snapshot-id` is {snapshot_id}, but the main branch is at {head}"
+        );
+    }
+    let metadata = TableMetadata {
+        format_version,
+        table_uuid: json.table_uuid,
+        location: json.location,
+        last_sequence_number: snapshots
+            .iter()
+            .map(Snapshot::sequence_number)
+            .chain(json.last_sequence_number)
+            .max()
+            .unwrap_or(0),
+        last_updated_ms: json.last_updated_ms,
+        next_row_id: json.next_row_id.filter(|_| format_version >= FormatVersion::V3),
+        schemas: choices(
+            "schema",
+            json.schemas,
+            json.schema,
+            json.current_schema_id,
+            Schema::from_json_value,
+            Schema::id,
+        )?,
+        specs: choices(
+            "partition spec",
+            json.partition_specs,
+            json.partition_spec,
+            json.default_spec_id,
+            PartitionSpec::from_json_value,
+            PartitionSpec::id,
+        )?,
+        properties: text_map(json.properties.unwrap_or_default()),
+        snapshot_places: snapshots.iter().map(Snapshot::snapshot_id).zip(0..).collect(),
+        snapshots,
+        refs,
+    };
+    // A head that is missing must not pass for an empty table.
+    if let Some((name, head)) =
+        metadata.refs.iter().find(|(_, head)| metadata.snapshot(head.snapshot_id).is_none())
+    {
+        return Err(err!(
+            Corrupt,
+            "{} names the snapshot {}, which is missing",
+            quoted(name),
+            head.snapshot_id
+        ));
+    }
+    Ok(metadata)
+}
+
+/// Parses a list of schemas or specs, or else version 1's only one, and finds the chosen one.
+fn choices<T>(
+    noun: &str,
+    all: Option<Vec<Json>>,
+    only: Option<Json>,
+    chosen: Option<i32>,
+    parse: fn(&Json) -> Result<T>,
+    id: fn(&T) -> i32,
+) -> Result<(usize, Vec<T>)> {
+    let parse =
+        |json: &Json| parse(json).map_err(|error: Error| error.at(format_args!("a {noun}")));
+    let all: Vec<T> = match all.filter(|all| !all.is_empty()) {
+        Some(all) => all.iter().map(parse).collect::<Result<_>>()?,
+        None => vec![parse(&only.ok_or_else(|| err!(Corrupt, "the table has no {noun}"))?)?],
+    };
+    let place = match chosen {
+        Some(chosen) => all.iter().position(|item| id(item) == chosen),
+        None => (all.len() == 1).then_some(0),
+    };
+    Ok((
+        place.ok_or_else(|| {
+            err!(Corrupt, "the table's current {noun} is not among those that it lists")
+        })?,
+        all,
+    ))
+}
+
+/// A map of strings, in which some writers leave numbers unquoted.
+pub(super) fn text_map(object: BTreeMap<String, Json>) -> BTreeMap<String, String> {
+    let text = |value| if let Json::String(text) = value { text } else { value.to_string() };
+    object.into_iter().map(|(key, value)| (key, text(value))).collect()
+}

@@ -1,0 +1,21 @@
+//! Tables: their metadata, and the storage that holds their files.
+
+mod local;
+mod locate;
+mod manifests;
+mod metadata;
+mod metadata_json;
+mod snapshot;
+mod storage;
+#[allow(clippy::module_inception)]
+mod table;
+
+pub use local::LocalStorage;
+pub use metadata::TableMetadata;
+pub use snapshot::{Snapshot, SnapshotRef};
+pub use storage::Storage;
+pub use table::Table;
+
+pub(crate) use manifests::{ListedManifest, read_list};
+pub(crate) use metadata::MAIN;
+pub(crate) use storage::in_file;

@@ -1,0 +1,105 @@
+//! Snapshots, and the branches and tags that name them.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::metadata_json::text_map;
+
+/// The state of a table after one commit.
+#[derive(Clone, Debug)]
+pub struct Snapshot(pub(super) SnapshotJson);
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) struct SnapshotJson {
+    snapshot_id: i64,
+    parent_snapshot_id: Option<i64>,
+    sequence_number: Option<i64>,
+    timestamp_ms: i64,
+    manifest_list: Option<String>,
+    manifests: Option<Vec<String>>,
+    /// Left as text: a table may have tens of thousands, and a scan needs one.
+    summary: Option<Box<RawValue>>,
+    schema_id: Option<i32>,
+    first_row_id: Option<i64>,
+    added_rows: Option<i64>,
+    key_id: Option<String>,
+}
+
+impl Snapshot {
+    /// The snapshot's id.
+    pub fn snapshot_id(&self) -> i64 {
+        self.0.snapshot_id
+    }
+
+    /// The snapshot that it was made from, which may have expired since.
+    pub fn parent_snapshot_id(&self) -> Option<i64> {
+        self.0.parent_snapshot_id.filter(|&id| id != -1)
+    }
+
+    /// Its place among the table's commits: 0 in format version 1.
+    pub fn sequence_number(&self) -> i64 {
+        self.0.sequence_number.unwrap_or(0)
+    }
+
+    /// When it was made, in milliseconds since 1970.
+    pub fn timestamp_ms(&self) -> i64 {
+        self.0.timestamp_ms
+    }
+
+    /// The location of its manifest list. Early snapshots of format version 1 have none, and name
+    /// their manifests themselves.
+    pub fn manifest_list(&self) -> Option<&str> {
+        self.0.manifest_list.as_deref()
+    }
+
+    /// Its `operation`, counts and other properties.
+    pub fn summary(&self) -> BTreeMap<String, String> {
+        let object = self.0.summary.as_ref().and_then(|text| serde_json::from_str(text.get()).ok());
+        text_map(object.unwrap_or_default())
+    }
+
+    /// The id of the table's schema when it was made.
+    pub fn schema_id(&self) -> Option<i32> {
+        self.0.schema_id
+    }
+
+    /// The first row id that it assigned, in format version 3.
+    pub fn first_row_id(&self) -> Option<i64> {
+        self.0.first_row_id
+    }
+
+    /// How many row ids it assigned, in format version 3.
+    pub fn added_rows(&self) -> Option<i64> {
+        self.0.added_rows
+    }
+
+    pub(super) fn inline_manifests(&self) -> Option<&[String]> {
+        self.0.manifests.as_deref()
+    }
+
+    pub(super) fn is_encrypted(&self) -> bool {
+        self.0.key_id.is_some()
+    }
+}
+
+/// A branch or a tag.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct SnapshotRef {
+    pub(super) snapshot_id: i64,
+    pub(super) is_branch: bool,
+}
+
+impl SnapshotRef {
+    /// The tagged snapshot, or the head of the branch.
+    pub fn snapshot_id(&self) -> i64 {
+        self.snapshot_id
+    }
+
+    /// Whether commits can move it. Otherwise it is a tag.
+    pub fn is_branch(&self) -> bool {
+        self.is_branch
+    }
+}

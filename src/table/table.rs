@@ -1,0 +1,102 @@
+//! A table at one version, with the storage of its files.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use super::locate::{read_metadata, read_newest};
+use super::{LocalStorage, Storage, TableMetadata, in_file, local};
+use crate::error::{Result, err};
+
+/// One version of a table, and the storage that holds its files. Clones are cheap.
+#[derive(Clone, Debug)]
+pub struct Table {
+    storage: Arc<dyn Storage>,
+    metadata_location: Arc<str>,
+    metadata: Arc<TableMetadata>,
+}
+
+impl Table {
+    /// Opens a table on the local disk, from its folder or one of its metadata files.
+    ///
+    /// A table that was copied from elsewhere is read from the copy: locations under the one that
+    /// it records are looked for in its folder.
+    ///
+    /// # Errors
+    /// As for [`load`](Self::load).
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let path = path.as_ref();
+        let location =
+            path.to_str().ok_or_else(|| err!(InvalidInput, "the path {path:?} is not UTF-8"))?;
+        let storage = LocalStorage::new();
+        let (location, metadata) = if path.is_file() {
+            read_metadata(&storage, location.into())
+        } else {
+            find(&storage, location)
+        }?;
+        let storage = match local::table_folder(&location) {
+            Some(folder) => storage.mount(metadata.location(), folder),
+            None => storage,
+        };
+        Ok(Self::new(Arc::new(storage), location, metadata))
+    }
+
+    /// Loads a table from the location of a metadata file, or of the table's folder.
+    ///
+    /// In a folder, the metadata file with the highest version counts, whether it is named like
+    /// `v3.metadata.json` or `00003-<uuid>.metadata.json`, and whatever the version hint says. If a
+    /// catalog governs the table, ask it for the file instead: the highest may be from a commit
+    /// that failed.
+    ///
+    /// # Errors
+    /// If there is no metadata file, two have the highest version, or it cannot be read or
+    /// [parsed](TableMetadata::from_json).
+    pub fn load(storage: Arc<dyn Storage>, location: &str) -> Result<Self> {
+        let (location, metadata) = find(&*storage, location)?;
+        Ok(Self::new(storage, location, metadata))
+    }
+
+    /// A table whose metadata you have already, as from a REST catalog.
+    pub fn new(
+        storage: Arc<dyn Storage>,
+        metadata_location: impl Into<String>,
+        metadata: TableMetadata,
+    ) -> Self {
+        Self {
+            storage,
+            metadata_location: metadata_location.into().into(),
+            metadata: Arc::new(metadata),
+        }
+    }
+
+    /// The table's schemas, specs and snapshots.
+    pub fn metadata(&self) -> &TableMetadata {
+        &self.metadata
+    }
+
+    /// Where that metadata was read from.
+    pub fn metadata_location(&self) -> &str {
+        &self.metadata_location
+    }
+
+    /// The storage of the table's files.
+    pub fn storage(&self) -> &Arc<dyn Storage> {
+        &self.storage
+    }
+
+    pub(crate) fn read(&self, location: &str) -> Result<Vec<u8>> {
+        self.storage.read(location).map_err(in_file(location))
+    }
+}
+
+impl AsRef<TableMetadata> for Table {
+    fn as_ref(&self) -> &TableMetadata {
+        &self.metadata
+    }
+}
+
+fn find(storage: &dyn Storage, location: &str) -> Result<(String, TableMetadata)> {
+    match location.ends_with(".json") || location.ends_with(".json.gz") {
+        true => read_metadata(storage, location.into()),
+        false => read_newest(storage, location),
+    }
+}
