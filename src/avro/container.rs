@@ -73,7 +73,7 @@ impl fmt::Display for Block<'_> {
     }
 }
 
-/// The blocks of a file. After an error, they go on from the next sync marker.
+/// The blocks of a file. After an error, they go on from the next one that can be found.
 #[derive(Clone)]
 pub(crate) struct Blocks<'a> {
     file: &'a [u8],
@@ -81,6 +81,15 @@ pub(crate) struct Blocks<'a> {
     offset: usize,
     end: usize,
     number: usize,
+}
+
+/// A block as its own numbers describe it.
+struct Frame<'a> {
+    count: u64,
+    data: &'a [u8],
+    /// Whether the file's sync marker follows the data.
+    is_synced: bool,
+    end: usize,
 }
 
 /// Neighbouring blocks.
@@ -127,16 +136,30 @@ impl<'a> Blocks<'a> {
         self.file.len()
     }
 
-    fn frame(&mut self) -> Result<(u64, &'a [u8])> {
-        let mut cursor = Cursor::new(&self.file[self.offset..]);
+    fn frame(&self, offset: usize) -> Result<Frame<'a>> {
+        let mut cursor = Cursor::new(&self.file[offset..]);
         let count = cursor.long().map_err(|error| error.at("record count"))?;
         let count = count.try_into().map_err(|_| err!(Corrupt, "negative record count {count}"))?;
         let data = cursor.bytes().map_err(|error| error.at("truncated, or a wrong block size"))?;
         let sync: SyncMarker =
             cursor.array().map_err(|_| err!(Corrupt, "truncated: the sync marker is missing"))?;
-        ensure!(sync == self.sync, Corrupt, "sync marker mismatch");
-        self.offset = self.file.len() - cursor.rest().len();
-        Ok((count, data))
+        Ok(Frame {
+            count,
+            data,
+            is_synced: sync == self.sync,
+            end: self.file.len() - cursor.rest().len(),
+        })
+    }
+
+    /// Where to go on after a damaged block. That is past the next sync marker, unless the block
+    /// lost only its own: then a sound block follows it, and ends at the next marker.
+    #[cold]
+    fn resume(&self) -> usize {
+        let marker = memchr::memmem::find(&self.file[self.offset..], &self.sync);
+        let past = marker.map_or(self.file.len(), |start| self.offset + start + self.sync.len());
+        let ends_there =
+            |start: &usize| self.frame(*start).is_ok_and(|next| next.is_synced && next.end == past);
+        self.frame(self.offset).ok().map(|frame| frame.end).filter(ends_there).unwrap_or(past)
     }
 }
 
@@ -149,14 +172,15 @@ impl<'a> Iterator for Blocks<'a> {
         }
         self.number += 1;
         let place = Block { number: self.number, offset: self.offset, ..Block::default() };
-        Some(match self.frame() {
-            Ok((count, data)) => Ok(Block { count, data, ..place }),
-            Err(error) => {
-                let rest = &self.file[self.offset..];
-                let marker = memchr::memmem::find(rest, &self.sync);
-                self.offset += marker.map_or(rest.len(), |start| start + self.sync.len());
-                Err(error.at(place))
+        let error = match self.frame(self.offset) {
+            Ok(Frame { count, data, is_synced: true, end }) => {
+                self.offset = end;
+                return Some(Ok(Block { count, data, ..place }));
             }
-        })
+            Ok(_) => err!(Corrupt, "sync marker mismatch"),
+            Err(error) => error,
+        };
+        self.offset = self.resume();
+        Some(Err(error.at(place)))
     }
 }

@@ -38,6 +38,30 @@ fn a_damaged_block_is_skipped_only_on_request_and_then_reported() {
 }
 
 #[test]
+fn a_damaged_sync_marker_loses_only_its_own_block() {
+    for codec in CODECS {
+        let (mut bytes, _) = block_per_entry(codec, 4);
+        let third = block_offsets(&bytes)[2];
+        bytes[third - 1] ^= 1;
+        assert_error(read(&bytes), ErrorKind::Corrupt, "sync marker mismatch");
+        let (entries, report) = drain(salvaging(&bytes));
+        assert_eq!(entries, [0, 2, 3].map(|number| added(file(number))));
+        assert!(report.contains("block 2") && report.lines().count() == 1, "{report}");
+    }
+}
+
+#[test]
+fn a_wrong_block_size_loses_only_its_own_block() {
+    let (sound, _) = block_per_entry(Codec::Null, 4);
+    let size = block_offsets(&sound)[1] + 1;
+    for byte in (0..=255).filter(|&byte| byte != sound[size]) {
+        let mut bytes = sound.clone();
+        bytes[size] = byte;
+        assert_eq!(drain(salvaging(&bytes)).0, [0, 2, 3].map(|number| added(file(number))));
+    }
+}
+
+#[test]
 fn a_sound_file_loses_nothing() {
     assert_eq!(
         drain(salvaging(&block_per_entry(Codec::Deflate, 3).0)),
