@@ -3,19 +3,20 @@
 //! Every figure is CPU time per entry. Names are `JOB/SHAPE/LAYOUT/VARIANT`, so
 //! `cargo bench --bench codec -- decode/typical` runs a part.
 
+mod measure;
 mod workload;
 
 use std::hint::black_box;
 use std::time::Duration;
 
-use cpu_time::ProcessTime;
-use criterion::measurement::{Measurement, ValueFormatter, WallTime};
+use criterion::measurement::Measurement;
 use criterion::{Criterion, SamplingMode};
 use iceberg_manifest::{
     Codec, DataFile, FormatVersion, ManifestContent, ManifestEntry, ManifestMetadata,
     ManifestReader, ManifestWriter, PartitionSpec, WriteOptions,
 };
 
+use measure::CpuTime;
 use workload::digest::{self, Full, Light};
 use workload::floor::{self, Floor};
 use workload::{File, Layout, Manifest, Result, Sample};
@@ -190,37 +191,5 @@ impl Bench<'_> {
         self.time(job, layout, variant, || {
             inputs.iter().try_for_each(|input| run(input).map(|output| drop(black_box(output))))
         });
-    }
-}
-
-/// Nanoseconds of CPU time, which other processes disturb less than they do wall time.
-struct CpuTime;
-
-impl Measurement for CpuTime {
-    type Intermediate = ProcessTime;
-    type Value = f64;
-
-    fn start(&self) -> ProcessTime {
-        ProcessTime::now()
-    }
-
-    fn end(&self, start: ProcessTime) -> f64 {
-        start.elapsed().as_nanos() as f64
-    }
-
-    fn add(&self, a: &f64, b: &f64) -> f64 {
-        a + b
-    }
-
-    fn zero(&self) -> f64 {
-        0.0
-    }
-
-    fn to_f64(&self, nanoseconds: &f64) -> f64 {
-        *nanoseconds
-    }
-
-    fn formatter(&self) -> &dyn ValueFormatter {
-        WallTime.formatter()
     }
 }

@@ -8,7 +8,7 @@ use super::{BUCKETS, FIRST_DAY, Workload, columns, uuid};
 const ROW_GROUP_BYTES: i64 = 128 << 20;
 
 /// A Parquet file of data, in sort order 0. Maps are pairs of a column id and a value.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct File {
     pub(crate) path: String,
     pub(crate) day: i32,

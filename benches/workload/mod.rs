@@ -11,6 +11,7 @@ mod columns;
 pub(crate) mod digest;
 mod file;
 pub(crate) mod floor;
+mod sample;
 mod table;
 mod zlib;
 
@@ -21,6 +22,8 @@ use iceberg_manifest::{
 };
 
 pub(crate) use file::File;
+#[allow(unused_imports)]
+pub(crate) use sample::Sample;
 
 pub(crate) type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -28,7 +31,7 @@ pub(crate) type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 pub(crate) const BLOCK_BYTES: usize = 64_000;
 const BUCKETS: usize = 16;
 /// 2024-01-01.
-const FIRST_DAY: i32 = 19_723;
+pub(crate) const FIRST_DAY: i32 = 19_723;
 const DAY_MICROS: i64 = 86_400_000_000;
 
 /// The proportions of a table.
@@ -86,6 +89,10 @@ pub(crate) const MILLION: Shape = Shape {
     reference_bytes: (809.0, 366.3),
 };
 
+/// Half of `typical`, as a rewrite of its manifests with no size limit leaves it.
+pub(crate) const ONE_MANIFEST: Shape =
+    Shape { name: "one-manifest", files: 50_000, files_per_manifest: 50_000, ..TYPICAL };
+
 /// How a manifest's entries are stored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Layout {
@@ -110,6 +117,7 @@ impl Layout {
 }
 
 /// The files that one snapshot adds.
+#[derive(Clone)]
 pub(crate) struct Manifest {
     pub(crate) name: String,
     pub(crate) snapshot_id: i64,
@@ -194,41 +202,6 @@ impl Workload {
                 .map(|number| File::generate(&mut rng, self, number))
                 .collect(),
         })
-    }
-}
-
-/// A workload held in memory.
-pub(crate) struct Sample {
-    pub(crate) workload: Workload,
-    pub(crate) metadata: ManifestMetadata,
-    pub(crate) manifests: Vec<Manifest>,
-}
-
-impl Sample {
-    /// Fails unless entries are within 5% of the reference's size, raw and deflated: data that
-    /// compresses better would make every figure look better.
-    pub(crate) fn new(shape: Shape, scale: f64) -> Result<Self> {
-        let workload = Workload::new(shape, scale)?;
-        let (metadata, manifests) = (workload.metadata()?, workload.manifests().collect());
-        let sample = Self { workload, metadata, manifests };
-        let (raw, deflated) = shape.reference_bytes;
-        for (layout, reference) in [(Layout::Uncompressed, raw), (Layout::Deflate, deflated)] {
-            let bytes = floor::stored_bytes(&sample.encode(layout)?)?;
-            let actual = bytes as f64 / sample.workload.files as f64;
-            if (actual / reference - 1.0).abs() > 0.05 {
-                let what = format!("{}/{}", shape.name, layout.name());
-                return Err(format!("{what}: {actual:.1} bytes an entry, not {reference}").into());
-            }
-        }
-        Ok(sample)
-    }
-
-    /// The bytes of each manifest.
-    pub(crate) fn encode(&self, layout: Layout) -> Result<Vec<Vec<u8>>> {
-        self.manifests
-            .iter()
-            .map(|manifest| Ok(manifest.encode(&self.metadata, layout)?.0))
-            .collect()
     }
 }
 
