@@ -144,7 +144,9 @@ fn an_owned_entry_holds_only_its_own_bytes() {
     let mut reader = ManifestReader::new(&bytes).unwrap();
     let (borrowed, opening) = measure(|| reader.next_entry().unwrap().unwrap());
     let (owned, owning) = measure(|| borrowed.into_owned());
-    assert!((1..=record as isize).contains(&owning.held), "{owning:?}");
+    // Its path, and one buffer in which each of at most ten other fields has a head of 17 bytes.
+    assert!((1..=record as isize + 170).contains(&owning.held), "{owning:?}");
+    assert_eq!(owning.allocations, 2);
     // The block's buffer goes with the reader.
     assert!(measure(|| drop(reader)).1.held <= -opening.held);
     assert_eq!(owned, added(file(0)));

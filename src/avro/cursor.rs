@@ -144,6 +144,36 @@ impl<'a> Cursor<'a> {
         self.rest = rest;
         true
     }
+
+    /// Steps over up to `count` pairs of an int and bytes, and returns how many are left.
+    ///
+    /// Stops at the int `until`, near the end of the data, or at a pair whose int takes over two
+    /// bytes or whose length takes over one. What this skips needs no other check.
+    #[inline(always)]
+    pub(crate) fn skip_short_pairs(&mut self, mut count: usize, until: Option<i32>) -> usize {
+        let until = until.map(|int| ((int << 1) ^ (int >> 31)) as u32);
+        while count > 0 {
+            let (int, length, rest) = match *self.rest {
+                [int @ ..0x80, length, ref rest @ ..] => (u32::from(int), length, rest),
+                [low, high @ ..0x80, length, ref rest @ ..] => {
+                    (u32::from(low & 0x7f) | u32::from(high) << 7, length, rest)
+                }
+                _ => break,
+            };
+            self.rest = match (length, rest) {
+                _ if until == Some(int) => break,
+                // Most bounds take eight bytes. With a branch for those, the processor goes on to
+                // the next pair without waiting for this length to load.
+                (16, [_, _, _, _, _, _, _, _, rest @ ..]) => rest,
+                _ if length & 0x81 == 0 && usize::from(length) / 2 <= rest.len() => {
+                    &rest[usize::from(length) / 2..]
+                }
+                _ => break,
+            };
+            count -= 1;
+        }
+        count
+    }
 }
 
 /// How many bits are set, and the place of the `n`th of them (from 1) or else of the last.

@@ -13,6 +13,8 @@ fn corrupt() -> Error {
 
 #[cfg(feature = "libdeflate")]
 mod backend {
+    use std::cell::Cell;
+
     use libdeflater::{CompressionLvl, Compressor, DecompressionError, Decompressor};
 
     use crate::error::{Result, err};
@@ -20,15 +22,24 @@ mod backend {
     /// The fastest level. Its output is 5% to 8% larger than Java's.
     pub(crate) const DEFAULT_LEVEL: u32 = 1;
 
-    pub(crate) struct Decoder(Decompressor);
+    thread_local! {
+        /// It keeps nothing from one block to the next, and setting one up is a large part of
+        /// reading a small file.
+        static SPARE: Cell<Option<Decompressor>> = const { Cell::new(None) };
+    }
+
+    pub(crate) struct Decoder;
 
     impl Decoder {
         pub(crate) fn new() -> Self {
-            Self(Decompressor::new())
+            Self
         }
 
         pub(crate) fn decode(&mut self, data: &[u8], out: &mut [u8]) -> Result<Option<usize>> {
-            match self.0.deflate_decompress(data, out) {
+            let mut decompressor = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
+            let outcome = decompressor.deflate_decompress(data, out);
+            _ = SPARE.try_with(|spare| spare.set(Some(decompressor)));
+            match outcome {
                 Ok(filled) => Ok(Some(filled)),
                 Err(DecompressionError::InsufficientSpace) => Ok(None),
                 Err(DecompressionError::BadData) => Err(super::corrupt()),

@@ -15,7 +15,9 @@ pub use codec::Codec;
 pub(crate) use codec::Decompressor;
 pub(crate) use container::{Block, BlockRun, Blocks, Header};
 pub(crate) use cursor::Cursor;
-pub(crate) use put::{put_array, put_bytes, put_long, put_small_long};
+pub(crate) use put::{
+    put_array, put_bytes, put_int_and_bytes, put_int_and_long, put_long, put_small_long,
+};
 pub(crate) use schema::{Field, Kind, Node, NodeId, Schema};
 pub(crate) use skip::skip;
 pub(crate) use writer::Writer;

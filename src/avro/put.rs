@@ -9,10 +9,53 @@ pub(crate) fn put_long(out: &mut Vec<u8>, value: i64) {
     if zigzag >= 1 << 56 {
         return put_by_bytes(out, zigzag);
     }
+    let (word, length) = varint(zigzag);
+    put_first(out, word.to_le_bytes(), length);
+}
+
+/// Appends an int and a long. The usual pair takes one store, since each waits for the last.
+#[inline(always)]
+pub(crate) fn put_int_and_long(out: &mut Vec<u8>, int: i32, long: i64) {
+    if let (int @ ..0x80, long @ ..0x2_0000_0000_0000) = (zigzag(int.into()), zigzag(long)) {
+        let (word, length) = varint(long);
+        return put_first(out, (int | word << 8).to_le_bytes(), 1 + length);
+    }
+    put_small_long(out, int.into());
+    put_long(out, long);
+}
+
+/// Appends an int and `bytes`, likewise.
+#[inline(always)]
+pub(crate) fn put_int_and_bytes(out: &mut Vec<u8>, int: i32, bytes: &[u8]) {
+    match (zigzag(int.into()), bytes) {
+        (int @ ..0x80, &[a, b, c, d, e, f, g, h]) => {
+            out.extend_from_slice(&[int as u8, 16, a, b, c, d, e, f, g, h]);
+        }
+        (int @ ..0x80, _) if bytes.len() < 0x40 => {
+            out.extend_from_slice(&[int as u8, 2 * bytes.len() as u8]);
+            out.extend_from_slice(bytes);
+        }
+        _ => {
+            put_small_long(out, int.into());
+            put_bytes(out, bytes);
+        }
+    }
+}
+
+/// The varint of up to 56 bits, and its length.
+#[inline(always)]
+fn varint(zigzag: u64) -> (u64, usize) {
     let word = split_groups(zigzag);
-    let last = (word | 1).ilog2() as usize / 8;
-    let end = out.len() + last + 1;
-    out.extend_from_slice(&(word | CONTINUATION_BITS & ((1 << (8 * last)) - 1)).to_le_bytes());
+    // Not `leading_zeros`, whose portable instruction is slow on AMD.
+    let spare_bits = (word | 1).swap_bytes().trailing_zeros() & 56;
+    (word | CONTINUATION_BITS >> 8 >> spare_bits, 8 - spare_bits as usize / 8)
+}
+
+/// Copying a known size takes no call, so copy all and then cut.
+#[inline(always)]
+fn put_first(out: &mut Vec<u8>, bytes: [u8; 8], length: usize) {
+    let end = out.len() + length;
+    out.extend_from_slice(&bytes);
     out.truncate(end);
 }
 

@@ -18,14 +18,14 @@ macro_rules! metric_map {
 
         impl<'a> $name<'a> {
             #[inline(always)]
-            pub(super) fn new(array: &'a Option<Array<'_>>) -> Self {
-                Self(array.as_ref().map(Array::items))
+            pub(super) fn new(array: Option<Array<'a>>) -> Self {
+                Self(array.map(Array::items))
             }
 
             /// The value for a column, if the writer recorded one.
             #[inline]
             pub fn get(self, column_id: i32) -> Option<$value> {
-                self.iter().find(|&(id, _)| id == column_id).map(|(_, value)| value)
+                self.0?.get(column_id)
             }
 
             /// Column ids and their values, in the writer's order.

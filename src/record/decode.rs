@@ -120,7 +120,11 @@ impl<'a> Decoder<'a, '_> {
                 Cell::Scratch { start, end: self.cells.scratch.len(), count: 0 }
             }
             Op::Counts(plan) if !V::WANTS_METRICS => {
-                *cursor = self.array(step.id, plan, *cursor, 2, |(_, _): (i32, i64)| {})?;
+                *cursor = self.skip_map::<i64>(step.id, plan, *cursor)?;
+                return Ok(());
+            }
+            Op::Bounds(plan) if !V::WANTS_METRICS => {
+                *cursor = self.skip_map::<&[u8]>(step.id, plan, *cursor)?;
                 return Ok(());
             }
             // A loop for each map, so that the visitor's `match` on the metric folds away.
@@ -146,11 +150,11 @@ impl<'a> Decoder<'a, '_> {
                 return Ok(());
             }
             Op::Ints(plan) => {
-                *cursor = self.array(step.id, plan, *cursor, 0, |_: i32| {})?;
+                *cursor = self.array(step.id, plan, *cursor, skip_none, |_: i32| {})?;
                 return Ok(());
             }
             Op::Longs(plan) => {
-                *cursor = self.array(step.id, plan, *cursor, 0, |_: i64| {})?;
+                *cursor = self.array(step.id, plan, *cursor, skip_none, |_: i64| {})?;
                 return Ok(());
             }
             Op::Summaries(plan) => {
@@ -178,30 +182,39 @@ impl<'a> Decoder<'a, '_> {
     where
         (i32, T): FromCells<'a>,
     {
-        self.array(id, plan, cursor, 0, |(column_id, value)| {
+        self.array(id, plan, cursor, skip_none, |(column_id, value)| {
             visitor.visit(column_id, metric(value))
         })
     }
 
-    /// Checks an array's items, gives them to `each`, and fills the cell `id`. If `skip_varints`
-    /// is not zero, items are that many varints and may be stepped over without a call.
+    #[inline(always)]
+    fn skip_map<T: FromCells<'a>>(
+        &mut self,
+        id: i32,
+        plan: &ArrayPlan,
+        cursor: Cursor<'a>,
+    ) -> Result<Cursor<'a>> {
+        let skip = |cursor: &mut Cursor<'a>, count| T::skip_pairs(cursor, count, None);
+        self.array(id, plan, cursor, skip, |_: (i32, T)| {})
+    }
+
+    /// Checks an array's items and fills the cell `id`. `skip` may step over some, and says how
+    /// many it left. The others go to `each`.
     #[inline(always)]
     fn array<T: FromCells<'a>>(
         &mut self,
         id: i32,
         plan: &ArrayPlan,
         mut cursor: Cursor<'a>,
-        skip_varints: usize,
+        skip: impl Fn(&mut Cursor<'a>, usize) -> usize,
         mut each: impl FnMut(T),
     ) -> Result<Cursor<'a>> {
         let mut next = cursor.item_count()?;
         let (start, mut count) = (self.offset(cursor), 0);
         let mut end = start;
         if plan.is_plain && next > 0 {
-            if skip_varints == 0 || !cursor.skip_short_varints(next * skip_varints) {
-                for _ in 0..next {
-                    each(T::read(&mut cursor)?);
-                }
+            for _ in 0..skip(&mut cursor, next) {
+                each(T::read(&mut cursor)?);
             }
             (count, end) = (next, self.offset(cursor));
             next = cursor.item_count()?;
@@ -262,6 +275,11 @@ impl<'a> Decoder<'a, '_> {
         }
         Ok(cursor)
     }
+}
+
+#[inline(always)]
+fn skip_none(_: &mut Cursor<'_>, count: usize) -> usize {
+    count
 }
 
 /// An item that can be taken from the cells that its steps filled.

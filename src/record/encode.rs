@@ -37,8 +37,8 @@ impl<'a> Datum<'a> {
     }
 
     #[inline(always)]
-    pub(crate) fn array(value: &'a Option<Array<'_>>) -> Self {
-        value.as_ref().map_or(Self::Null, |array| Self::Array(array.count, &array.bytes))
+    pub(crate) fn array(value: Option<Array<'a>>) -> Self {
+        value.map_or(Self::Null, |array| Self::Array(array.count, array.bytes))
     }
 }
 

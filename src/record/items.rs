@@ -1,15 +1,30 @@
 //! Lists and metric maps, kept encoded.
 
-use std::borrow::Cow;
 use std::marker::PhantomData;
 
-use crate::avro::{Cursor, put_bytes, put_long, put_small_long};
+use crate::avro::{
+    Cursor, put_bytes, put_int_and_bytes, put_int_and_long, put_long, put_small_long,
+};
 use crate::error::Result;
 
 /// An element of a list, or a pair of a metric map.
 pub(crate) trait Item<'a>: Sized {
     fn read(cursor: &mut Cursor<'a>) -> Result<Self>;
     fn put(&self, out: &mut Vec<u8>);
+
+    /// Appends a pair that has this as its value.
+    #[inline(always)]
+    fn put_pair(&self, key: i32, out: &mut Vec<u8>) {
+        key.put(out);
+        self.put(out);
+    }
+
+    /// Steps over some of `count` valid pairs that have this as their value, faster than reading
+    /// them, and returns how many are left. It never passes one whose key is `until`.
+    #[inline(always)]
+    fn skip_pairs(_: &mut Cursor<'a>, count: usize, _until: Option<i32>) -> usize {
+        count
+    }
 }
 
 impl Item<'_> for i32 {
@@ -34,6 +49,16 @@ impl Item<'_> for i64 {
     fn put(&self, out: &mut Vec<u8>) {
         put_long(out, *self);
     }
+
+    #[inline(always)]
+    fn put_pair(&self, key: i32, out: &mut Vec<u8>) {
+        put_int_and_long(out, key, *self);
+    }
+
+    #[inline(always)]
+    fn skip_pairs(cursor: &mut Cursor<'_>, count: usize, until: Option<i32>) -> usize {
+        if until.is_none() && cursor.skip_short_varints(2 * count) { 0 } else { count }
+    }
 }
 
 impl<'a> Item<'a> for &'a [u8] {
@@ -46,6 +71,16 @@ impl<'a> Item<'a> for &'a [u8] {
     fn put(&self, out: &mut Vec<u8>) {
         put_bytes(out, self);
     }
+
+    #[inline(always)]
+    fn put_pair(&self, key: i32, out: &mut Vec<u8>) {
+        put_int_and_bytes(out, key, self);
+    }
+
+    #[inline(always)]
+    fn skip_pairs(cursor: &mut Cursor<'a>, count: usize, until: Option<i32>) -> usize {
+        cursor.skip_short_pairs(count, until)
+    }
 }
 
 impl<'a, V: Item<'a>> Item<'a> for (i32, V) {
@@ -56,50 +91,21 @@ impl<'a, V: Item<'a>> Item<'a> for (i32, V) {
 
     #[inline(always)]
     fn put(&self, out: &mut Vec<u8>) {
-        self.0.put(out);
-        self.1.put(out);
+        self.1.put_pair(self.0, out);
     }
 }
 
 /// Items that are known to be valid, laid out as Java writes them, without the array's framing.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Array<'a> {
     pub(crate) count: usize,
-    pub(crate) bytes: Cow<'a, [u8]>,
+    pub(crate) bytes: &'a [u8],
 }
 
-impl Array<'_> {
-    /// Encodes `items` with `put`, expecting about `item_bytes` for each.
-    #[inline]
-    pub(crate) fn collect<T>(
-        items: impl IntoIterator<Item = T>,
-        item_bytes: usize,
-        put: impl Fn(T, &mut Vec<u8>),
-    ) -> Array<'static> {
-        let items = items.into_iter();
-        let (least, most) = items.size_hint();
-        // A varint is put as a whole word, and then cut to its length.
-        let mut bytes = Vec::with_capacity(least.max(most.unwrap_or(0).min(256)) * item_bytes + 8);
-        let mut count = 0;
-        for item in items {
-            put(item, &mut bytes);
-            count += 1;
-        }
-        Array { count, bytes: bytes.into() }
-    }
-
+impl<'a> Array<'a> {
     #[inline(always)]
-    pub(crate) fn items<T>(&self) -> Items<'_, T> {
-        Items { left: self.count, cursor: Cursor::new(&self.bytes), item: PhantomData }
-    }
-
-    #[inline(always)]
-    pub(crate) fn borrowed(&self) -> Array<'_> {
-        Array { count: self.count, bytes: Cow::Borrowed(&self.bytes) }
-    }
-
-    pub(crate) fn into_owned(self) -> Array<'static> {
-        Array { count: self.count, bytes: Cow::Owned(self.bytes.into_owned()) }
+    pub(crate) fn items<T>(self) -> Items<'a, T> {
+        Items { left: self.count, cursor: Cursor::new(self.bytes), item: PhantomData }
     }
 }
 
@@ -109,6 +115,15 @@ pub(crate) struct Items<'a, T> {
     left: usize,
     cursor: Cursor<'a>,
     item: PhantomData<T>,
+}
+
+impl<'a, V: Item<'a>> Items<'a, (i32, V)> {
+    /// The value of the first pair with this key.
+    #[inline]
+    pub(crate) fn get(mut self, key: i32) -> Option<V> {
+        self.left = V::skip_pairs(&mut self.cursor, self.left, Some(key));
+        self.find(|&(found, _)| found == key).map(|(_, value)| value)
+    }
 }
 
 impl<T> Default for Items<'_, T> {

@@ -1,7 +1,5 @@
 //! A decoded record: a cell for each field, whatever order the file had them in.
 
-use std::borrow::Cow;
-
 use super::Array;
 use super::field_id::{CONTAINS_NAN, CONTAINS_NULL, LOWER_BOUND, PARTITIONS, UPPER_BOUND};
 use crate::error::{Result, err};
@@ -94,8 +92,7 @@ impl<'a> Row<'a> {
 
     #[inline(always)]
     pub(crate) fn array(self, id: i32) -> Option<Array<'a>> {
-        self.span(self.cells.get(id))
-            .map(|(count, bytes)| Array { count, bytes: Cow::Borrowed(bytes) })
+        self.span(self.cells.get(id)).map(|(count, bytes)| Array { count, bytes })
     }
 
     pub(crate) fn summaries(self) -> Option<impl Iterator<Item = Summary<'a>>> {

@@ -16,7 +16,8 @@ pub(crate) struct Records<'a> {
     pub(crate) fixed: FixedEncoding,
     blocks: Blocks<'a>,
     decompressor: Decompressor,
-    cells: Cells,
+    /// Boxed, since a reader is moved several times as it is set up.
+    cells: Box<Cells>,
     block: Block<'a>,
     /// How many of the block's records were read, and where the next starts.
     read: u64,
@@ -40,7 +41,7 @@ impl<'a> Records<'a> {
             fixed: FixedEncoding::Spec,
             blocks: header.blocks.clone(),
             decompressor: Decompressor::new(header.codec, max_block_bytes),
-            cells: Cells::new(),
+            cells: Box::new(Cells::new()),
             block: Block::default(),
             read: 0,
             offset: 0,

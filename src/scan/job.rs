@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::deletes::DeleteIndex;
 use super::sift::{Assignment, Sieve, Sifted};
 use crate::error::Result;
-use crate::manifest::{ManifestPart, ManifestReader};
+use crate::manifest::{ManifestPart, ManifestReader, Status};
 use crate::table::{ListedManifest, Snapshot, in_file, read_list};
 
 /// A part takes a millisecond or two, and its tasks about a megabyte.
@@ -44,6 +44,15 @@ pub(super) enum Found {
     },
 }
 
+impl Assignment {
+    /// Whether the list's counts show that the manifest makes one part.
+    fn is_small(&self) -> bool {
+        let counts =
+            Status::ALL.map(|status| self.manifest.file.files_count(status).map(i64::from));
+        counts.into_iter().sum::<Option<i64>>().is_some_and(|all| all <= ENTRIES_PER_PART as i64)
+    }
+}
+
 impl Job {
     /// The file to read.
     pub fn location(&self) -> &str {
@@ -64,10 +73,10 @@ impl Job {
         let bytes: Arc<dyn AsRef<[u8]> + Send + Sync> = Arc::new(bytes);
         // A damaged file stays whole, and running it reports the damage.
         let divided = match &self.input {
-            Input::Manifest(..) => ManifestReader::new((*bytes).as_ref())
+            Input::Manifest(job, _) if !job.is_small() => ManifestReader::new((*bytes).as_ref())
                 .and_then(|reader| reader.parts(ENTRIES_PER_PART))
                 .unwrap_or_default(),
-            Input::List(_) => Vec::new(),
+            _ => Vec::new(),
         };
         let parts = divided.len().max(1);
         let part = |place| JobPart {

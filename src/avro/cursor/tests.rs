@@ -5,7 +5,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::Cursor;
-use crate::avro::{put_long, put_small_long};
+use crate::avro::{put_bytes, put_int_and_bytes, put_int_and_long, put_long, put_small_long};
 use crate::error::Result;
 
 /// A varint's value and length, as Java reads it.
@@ -36,6 +36,15 @@ fn varint(lengths: std::ops::RangeInclusive<usize>) -> impl Strategy<Value = Vec
 fn input() -> impl Strategy<Value = Vec<u8>> {
     (prop_oneof![varint(1..=2), varint(1..=12)], vec(any::<u8>(), 0..90), 0..90_usize)
         .prop_map(|(varint, rest, length)| varint.into_iter().chain(rest).take(length).collect())
+}
+
+/// Mostly ids of one or two bytes.
+fn key() -> impl Strategy<Value = i32> {
+    prop_oneof![4 => -70..70, 2 => -8300..8300, 1 => any::<i32>()]
+}
+
+fn bound() -> impl Strategy<Value = Vec<u8>> {
+    prop_oneof![vec(any::<u8>(), 8), vec(any::<u8>(), 0..17), vec(any::<u8>(), 60..68)]
 }
 
 fn assert_put_reads_back(value: i64) {
@@ -69,6 +78,16 @@ fn varints_of_up_to_four_bytes_are_skipped_away_from_the_end() {
     }
 }
 
+#[test]
+fn pairs_with_short_keys_and_lengths_are_all_skipped() {
+    let mut bytes = Vec::new();
+    for (key, length) in [(1, 8), (63, 0), (64, 8), (8191, 63)] {
+        put_int_and_bytes(&mut bytes, key, &vec![0xff; length]);
+    }
+    assert_eq!(Cursor::new(&bytes).skip_short_pairs(4, None), 0);
+    assert_eq!(Cursor::new(&bytes).skip_short_pairs(4, Some(64)), 2);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         cases: 1000,
@@ -80,6 +99,37 @@ proptest! {
     #[test]
     fn any_long_is_put_in_the_fewest_bytes(value: i64, shift in 0..64) {
         assert_put_reads_back(value >> shift);
+    }
+
+    #[test]
+    fn a_pair_is_put_as_its_two_parts(key in key(), long: i64, shift in 0..64, bound in bound()) {
+        let (mut pairs, mut parts) = (Vec::new(), Vec::new());
+        put_int_and_long(&mut pairs, key, long >> shift);
+        put_int_and_bytes(&mut pairs, key, &bound);
+        [key.into(), long >> shift, key.into()].into_iter().for_each(|n| put_long(&mut parts, n));
+        put_bytes(&mut parts, &bound);
+        prop_assert_eq!(pairs, parts);
+    }
+
+    #[test]
+    fn skipping_pairs_passes_only_valid_ones_with_other_keys(
+        pairs in vec((key(), bound()), 1..8),
+        after in input(),
+        cut in 0..12_usize,
+        count in 0..10_usize,
+        until in proptest::option::of(0..8_usize),
+    ) {
+        let mut bytes = Vec::new();
+        pairs.iter().for_each(|(key, bound)| put_int_and_bytes(&mut bytes, *key, bound));
+        bytes.extend(after);
+        bytes.truncate(bytes.len().saturating_sub(cut));
+        let until = until.map(|place| pairs[place % pairs.len()].0);
+        let (mut fast, mut plain) = (Cursor::new(&bytes), Cursor::new(&bytes));
+        for _ in fast.skip_short_pairs(count, until)..count {
+            prop_assert_ne!(Some(plain.int().unwrap()), until);
+            plain.bytes().unwrap();
+        }
+        prop_assert_eq!(fast.rest(), plain.rest());
     }
 
     #[test]

@@ -1,0 +1,205 @@
+//! Making and changing a file.
+
+use std::borrow::Cow;
+
+use super::{DataFile, Numbers};
+use crate::manifest::{FileContent, FileFormat};
+use crate::record::field_id::*;
+use crate::record::{Encoded, Item};
+use crate::types::{Partition, Value};
+
+/// About what all the metrics of a column take, so that the first map makes room for the rest.
+const COLUMN_BYTES: usize = 48;
+
+/// Making and changing a file.
+impl<'a> DataFile<'a> {
+    /// An unpartitioned data file with no statistics.
+    #[inline]
+    pub fn new(
+        file_path: impl Into<Cow<'a, str>>,
+        file_format: FileFormat,
+        record_count: i64,
+        file_size_in_bytes: i64,
+    ) -> Self {
+        Self {
+            numbers: Numbers {
+                content: FileContent::Data,
+                file_format,
+                record_count,
+                file_size_in_bytes,
+                sort_order_id: None,
+                content_offset: None,
+                content_size_in_bytes: None,
+                first_row_id: None,
+                spec_id: None,
+                is_trimmed: false,
+            },
+            file_path: file_path.into(),
+            referenced_data_file: None,
+            encoded: Encoded::default(),
+        }
+    }
+
+    /// Sets what the file holds.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_content(mut self, content: FileContent) -> Self {
+        self.numbers.content = content;
+        self
+    }
+
+    /// Sets the file's location.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_file_path(mut self, file_path: impl Into<Cow<'a, str>>) -> Self {
+        self.file_path = file_path.into();
+        self
+    }
+
+    /// Sets the partition tuple: a value or `None` for each field of the spec.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_partition<'v>(
+        mut self,
+        values: impl IntoIterator<Item = Option<Value<'v>>>,
+    ) -> Self {
+        self.encoded.set(PARTITION, values, 0, |value, out| Partition::pack(value.as_ref(), out));
+        self
+    }
+
+    /// Sets the id of the spec that the partition tuple belongs to.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_spec_id(mut self, spec_id: i32) -> Self {
+        self.numbers.spec_id = Some(spec_id);
+        self
+    }
+
+    /// Sets the bytes that each column takes, by column id.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_column_sizes(self, sizes: impl IntoIterator<Item = (i32, i64)>) -> Self {
+        self.with_counts(COLUMN_SIZES, sizes)
+    }
+
+    /// Sets the number of values in each column, null and NaN included.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_value_counts(self, counts: impl IntoIterator<Item = (i32, i64)>) -> Self {
+        self.with_counts(VALUE_COUNTS, counts)
+    }
+
+    /// Sets the number of nulls in each column.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_null_value_counts(self, counts: impl IntoIterator<Item = (i32, i64)>) -> Self {
+        self.with_counts(NULL_VALUE_COUNTS, counts)
+    }
+
+    /// Sets the number of NaNs in each floating-point column.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_nan_value_counts(self, counts: impl IntoIterator<Item = (i32, i64)>) -> Self {
+        self.with_counts(NAN_VALUE_COUNTS, counts)
+    }
+
+    /// Sets each column's lower bound, in the form of [`Value::to_bytes`].
+    #[must_use]
+    #[inline(always)]
+    pub fn with_lower_bounds(
+        self,
+        bounds: impl IntoIterator<Item = (i32, impl AsRef<[u8]>)>,
+    ) -> Self {
+        self.with_bounds(LOWER_BOUNDS, bounds)
+    }
+
+    /// Sets each column's upper bound, in the form of [`Value::to_bytes`]. One that was cut short
+    /// must have been rounded up.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_upper_bounds(
+        self,
+        bounds: impl IntoIterator<Item = (i32, impl AsRef<[u8]>)>,
+    ) -> Self {
+        self.with_bounds(UPPER_BOUNDS, bounds)
+    }
+
+    /// Sets the metadata of the file's encryption key.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_key_metadata(mut self, key_metadata: impl Into<Cow<'a, [u8]>>) -> Self {
+        self.encoded
+            .set(KEY_METADATA, [key_metadata.into()], 0, |key, out| out.extend_from_slice(&key));
+        self
+    }
+
+    /// Sets the offsets at which the file can be split, in ascending order.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_split_offsets(self, offsets: impl IntoIterator<Item = i64>) -> Self {
+        self.with_list(SPLIT_OFFSETS, offsets)
+    }
+
+    /// Sets the columns that an equality delete file compares.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_equality_ids(self, column_ids: impl IntoIterator<Item = i32>) -> Self {
+        self.with_list(EQUALITY_IDS, column_ids)
+    }
+
+    /// Sets the id of the sort order that the rows are in.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_sort_order_id(mut self, sort_order_id: i32) -> Self {
+        self.numbers.sort_order_id = Some(sort_order_id);
+        self
+    }
+
+    /// Sets the id of the first row. A new file has none: it gets one from the manifest list.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_first_row_id(mut self, first_row_id: i64) -> Self {
+        self.numbers.first_row_id = Some(first_row_id);
+        self
+    }
+
+    /// Sets the one data file that these position deletes apply to.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_referenced_data_file(mut self, file_path: impl Into<Cow<'a, str>>) -> Self {
+        self.referenced_data_file = Some(file_path.into());
+        self
+    }
+
+    /// Sets where a deletion vector lies in its Puffin file.
+    #[must_use]
+    #[inline(always)]
+    pub fn with_content_range(mut self, offset: i64, size_in_bytes: i64) -> Self {
+        self.numbers.content_offset = Some(offset);
+        self.numbers.content_size_in_bytes = Some(size_in_bytes);
+        self
+    }
+
+    #[inline(always)]
+    fn with_list<T: Item<'static>>(mut self, id: i32, items: impl IntoIterator<Item = T>) -> Self {
+        self.encoded.set(id, items, 0, |item, out| item.put(out));
+        self
+    }
+
+    #[inline(always)]
+    fn with_counts(mut self, id: i32, counts: impl IntoIterator<Item = (i32, i64)>) -> Self {
+        self.encoded.set(id, counts, COLUMN_BYTES, |pair, out| pair.put(out));
+        self
+    }
+
+    #[inline(always)]
+    fn with_bounds(
+        mut self,
+        id: i32,
+        bounds: impl IntoIterator<Item = (i32, impl AsRef<[u8]>)>,
+    ) -> Self {
+        self.encoded
+            .set(id, bounds, COLUMN_BYTES, |(id, bound), out| (id, bound.as_ref()).put(out));
+        self
+    }
+}

@@ -1,0 +1,156 @@
+//! The fields of a `data_file` that stay encoded until they are used.
+
+use std::borrow::Cow;
+
+use super::field_id::*;
+use super::{Array, Row};
+
+const IDS: [i32; 10] = [
+    PARTITION,
+    COLUMN_SIZES,
+    VALUE_COUNTS,
+    NULL_VALUE_COUNTS,
+    NAN_VALUE_COUNTS,
+    LOWER_BOUNDS,
+    UPPER_BOUNDS,
+    KEY_METADATA,
+    SPLIT_OFFSETS,
+    EQUALITY_IDS,
+];
+
+const WORD: usize = size_of::<usize>();
+
+/// A field's id, which fits a byte, and then its count of items and its length.
+const HEAD: usize = 1 + 2 * WORD;
+
+/// Fields by their ids. Keeping them in one place makes an entry small, which matters since it is
+/// moved so often, and an owned one takes one allocation for them all.
+#[derive(Clone)]
+pub(crate) enum Encoded<'a> {
+    /// Where the decoder left them.
+    InRow(Row<'a>),
+    /// One after the other, each with a [`HEAD`]. The number has the [`bit`] of each.
+    Packed(u64, Cow<'a, [u8]>),
+}
+
+impl Default for Encoded<'_> {
+    #[inline]
+    fn default() -> Self {
+        Self::Packed(0, Cow::Borrowed(&[]))
+    }
+}
+
+impl Encoded<'_> {
+    #[inline(always)]
+    pub(crate) fn get(&self, id: i32) -> Option<Array<'_>> {
+        match self {
+            Self::InRow(row) => row.array(id),
+            Self::Packed(present, _) if present & bit(id) == 0 => None,
+            Self::Packed(_, packed) => find(packed, id),
+        }
+    }
+
+    /// A field that is no array.
+    #[inline(always)]
+    pub(crate) fn bytes(&self, id: i32) -> Option<&[u8]> {
+        self.get(id).map(|field| field.bytes)
+    }
+
+    /// Replaces a field with what `put` makes of `items`. Unless the buffer has `item_bytes` for
+    /// each item in all, it grows by that much first.
+    #[inline]
+    pub(crate) fn set<T>(
+        &mut self,
+        id: i32,
+        items: impl IntoIterator<Item = T>,
+        item_bytes: usize,
+        put: impl Fn(T, &mut Vec<u8>),
+    ) {
+        let items = items.into_iter();
+        let (least, most) = items.size_hint();
+        let packed = self.clear(id);
+        let room = least.max(most.unwrap_or(0).min(256)) * item_bytes;
+        if packed.capacity() <= room {
+            // Without metrics, this holds a partition and a few split offsets.
+            packed.reserve_exact(room + 6 * HEAD);
+        }
+        let (start, mut count) = (packed.len() + HEAD, 0);
+        packed.extend_from_slice(&[0; HEAD]);
+        for item in items {
+            put(item, packed);
+            count += 1;
+        }
+        let head = head(id, count, packed.len() - start);
+        packed[start - HEAD..start].copy_from_slice(&head);
+    }
+
+    /// The buffer without a field, which the caller is to append.
+    #[inline]
+    fn clear(&mut self, id: i32) -> &mut Vec<u8> {
+        if matches!(self, Self::InRow(_)) || self.get(id).is_some() {
+            *self = self.without(id);
+        }
+        let Self::Packed(present, packed) = self else { unreachable!("it was just packed") };
+        *present |= bit(id);
+        packed.to_mut()
+    }
+
+    #[inline(never)]
+    fn without(&self, id: i32) -> Encoded<'static> {
+        self.select(IDS.into_iter().filter(|&other| other != id))
+    }
+
+    /// A copy of some fields, with no room to spare.
+    #[inline]
+    pub(crate) fn select(&self, ids: impl Iterator<Item = i32> + Clone) -> Encoded<'static> {
+        let fields = ids.filter_map(|id| Some((id, self.get(id)?)));
+        let size = fields.clone().map(|(_, field)| HEAD + field.bytes.len()).sum();
+        let (mut present, mut packed) = (0, Vec::with_capacity(size));
+        for (id, Array { count, bytes }) in fields {
+            present |= bit(id);
+            packed.extend_from_slice(&head(id, count, bytes.len()));
+            packed.extend_from_slice(bytes);
+        }
+        Encoded::Packed(present, packed.into())
+    }
+
+    pub(crate) fn into_owned(self) -> Encoded<'static> {
+        match self {
+            Self::InRow(_) => self.select(IDS.into_iter()),
+            Self::Packed(present, packed) => Encoded::Packed(present, packed.into_owned().into()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn borrowed(&self) -> Encoded<'_> {
+        match self {
+            Self::InRow(row) => Encoded::InRow(*row),
+            Self::Packed(present, packed) => Encoded::Packed(*present, Cow::Borrowed(packed)),
+        }
+    }
+}
+
+#[inline(always)]
+fn bit(id: i32) -> u64 {
+    1 << (id - FILE_PATH)
+}
+
+#[inline(always)]
+fn head(id: i32, count: usize, length: usize) -> [u8; HEAD] {
+    let mut head = [id as u8; HEAD];
+    head[1..][..WORD].copy_from_slice(&count.to_ne_bytes());
+    head[1 + WORD..].copy_from_slice(&length.to_ne_bytes());
+    head
+}
+
+#[inline]
+fn find(mut packed: &[u8], id: i32) -> Option<Array<'_>> {
+    loop {
+        let ([found, words @ ..], rest) = packed.split_first_chunk::<HEAD>()?;
+        let (bytes, rest) = rest.split_at_checked(usize::from_ne_bytes(*words.last_chunk()?))?;
+        if *found == id as u8 {
+            return Some(Array { count: usize::from_ne_bytes(*words.first_chunk()?), bytes });
+        }
+        packed = rest;
+    }
+}
