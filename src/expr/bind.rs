@@ -26,9 +26,7 @@ impl BoundColumn {
     pub(crate) fn range<'a>(&self, file: &'a DataFile<'_>, with_counts: bool) -> Range<'a> {
         // An equality delete also removes rows whose other columns differ from its own.
         let is_key = || file.equality_ids().is_some_and(|mut ids| ids.any(|id| id == self.id));
-        // Old imports have a row count of -1, and no sound metrics.
-        if file.record_count() < 0 || (file.content() == FileContent::EqualityDeletes && !is_key())
-        {
+        if file.content() == FileContent::EqualityDeletes && !is_key() {
             return Range::UNKNOWN;
         }
         Range::of_metrics(file, self.id, &self.field_type, with_counts || self.needs_counts)
@@ -228,11 +226,11 @@ fn resolve<'a>(schema: &'a Schema, column: &Column) -> Result<Resolved<'a>> {
     loop {
         let named = |name: &str| fields.iter().find(|field| field.name() == name);
         // A name with a dot in it may come without quotes, if nothing else is meant.
-        let (field, rest) =
-            match names.split_first().and_then(|(name, rest)| Some((named(name)?, rest))) {
-                Some(found) => found,
-                None => (named(&names.join(".")).ok_or_else(|| unknown(schema, column))?, &[][..]),
-            };
+        let first = names.split_first().and_then(|(name, rest)| Some((named(name)?, rest)));
+        let (field, rest) = first
+            .filter(|(field, _)| !field.field_type().has_values())
+            .or_else(|| Some((named(&names.join("."))?, &[][..])))
+            .ok_or_else(|| unknown(schema, column))?;
         required &= field.is_required();
         match field.field_type() {
             _ if rest.is_empty() => {

@@ -88,6 +88,10 @@ impl<'a> Range<'a> {
         field_type: &Type,
         counts: bool,
     ) -> Self {
+        // Old imports have a row count of -1, and no sound metrics.
+        if file.record_count() < 0 {
+            return Self::UNKNOWN;
+        }
         let (lower, upper) = match field_type.has_values() {
             true => (file.lower_bounds().get(id), file.upper_bounds().get(id)),
             false => (None, None),
