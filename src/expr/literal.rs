@@ -82,11 +82,15 @@ fn parse(text: &str, to: &Type) -> Result<Option<Place>> {
             text.parse().ok().filter(|x: &f64| x.is_infinite()).map(|x| float(x, to))
         }
         // jiff would drop a date or an offset silently.
-        Type::Time if text.contains(['+', '-', '[']) => None,
+        Type::Time if text.contains(['+', '-', '[', 'T', 't', ' ']) => None,
         Type::Time => {
             text.parse().ok().and_then(|time| ticks(since_midnight(time), MICROS_PER_DAY, to))
         }
-        _ => {
+        Type::Date
+        | Type::Timestamp
+        | Type::Timestamptz
+        | Type::TimestampNs
+        | Type::TimestamptzNs => {
             let text =
                 text.replace(" UTC", "Z").replace(" Z", "Z").replace(" +", "+").replace(" -", "-");
             let Some(pieces) = Pieces::parse(&text).ok() else { return Ok(None) };
@@ -107,6 +111,7 @@ fn parse(text: &str, to: &Type) -> Result<Option<Place>> {
                 to,
             )
         }
+        _ => None,
     })
 }
 
