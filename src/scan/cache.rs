@@ -30,8 +30,17 @@ pub struct ManifestCache(Arc<Mutex<Inner>>);
 
 struct Inner {
     manifests: LruCache<Box<str>, Lesson>,
-    bytes: usize,
+    lesson_bytes: usize,
+    /// The most manifests that it has held. Its hash table never shrinks.
+    slots: usize,
     max_bytes: usize,
+}
+
+impl Inner {
+    /// The memory that it would hold with so many manifests.
+    fn bytes(&self, manifests: usize) -> usize {
+        self.lesson_bytes + self.slots.max(manifests) * SLOT_BYTES
+    }
 }
 
 struct Lesson {
@@ -51,14 +60,17 @@ struct Known {
 /// What an allocator adds to each allocation.
 const ALLOCATION_BYTES: usize = 24;
 
+/// A bucket has two pointers and a tag, and the hash table may be under a quarter full.
+const SLOT_BYTES: usize = 5 * size_of::<[usize; 2]>();
+
 fn identity(manifest: &ManifestFile) -> (i64, i64) {
     (manifest.manifest_length(), manifest.added_snapshot_id())
 }
 
 impl Lesson {
     fn bytes(&self, location: &str) -> usize {
-        // The list's node has two links. The hash table may be under a quarter full.
-        let node = size_of::<(Box<str>, Self, [usize; 2])>() + 4 * size_of::<[usize; 2]>();
+        // The list's node has two links.
+        let node = size_of::<(Box<str>, Self, [usize; 2])>();
         let column = |known: &Known| match known.range.heap_bytes() {
             0 => size_of::<Known>(),
             heap => size_of::<Known>() + heap + 2 * ALLOCATION_BYTES,
@@ -73,12 +85,13 @@ impl ManifestCache {
     /// An empty cache that holds at most `max_bytes` of memory, and forgets the manifests that were
     /// used least recently.
     pub fn new(max_bytes: usize) -> Self {
-        Self(Arc::new(Mutex::new(Inner { manifests: LruCache::unbounded(), bytes: 0, max_bytes })))
+        let manifests = LruCache::unbounded();
+        Self(Arc::new(Mutex::new(Inner { manifests, lesson_bytes: 0, slots: 0, max_bytes })))
     }
 
     /// The memory that it holds now.
     pub fn bytes(&self) -> usize {
-        self.lock().bytes
+        self.lock().bytes(0)
     }
 
     fn lock(&self) -> MutexGuard<'_, Inner> {
@@ -122,23 +135,24 @@ impl ManifestCache {
         let mut columns: Vec<Known> = learnt.collect();
         let inner = &mut *self.lock();
         if let Some(old) = inner.manifests.pop(location) {
-            inner.bytes -= old.bytes(location);
+            inner.lesson_bytes -= old.bytes(location);
             columns.extend(old.columns.into_iter().filter(|_| old.identity == identity));
         }
         columns.sort_by_key(|known| known.id);
         columns.dedup_by_key(|known| known.id);
         let lesson = Lesson { identity, columns: columns.into() };
         let bytes = lesson.bytes(location);
-        if bytes > inner.max_bytes {
+        if bytes + inner.slots.max(1) * SLOT_BYTES > inner.max_bytes {
             return;
         }
-        while inner.bytes + bytes > inner.max_bytes
+        while inner.bytes(inner.manifests.len() + 1) + bytes > inner.max_bytes
             && let Some((location, oldest)) = inner.manifests.pop_lru()
         {
-            inner.bytes -= oldest.bytes(&location);
+            inner.lesson_bytes -= oldest.bytes(&location);
         }
-        inner.bytes += bytes;
+        inner.lesson_bytes += bytes;
         inner.manifests.put(location.into(), lesson);
+        inner.slots = inner.slots.max(inner.manifests.len());
     }
 }
 
@@ -146,7 +160,7 @@ impl fmt::Debug for ManifestCache {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let inner = self.lock();
         f.debug_struct("ManifestCache")
-            .field("bytes", &inner.bytes)
+            .field("bytes", &inner.bytes(0))
             .field("max_bytes", &inner.max_bytes)
             .finish()
     }
