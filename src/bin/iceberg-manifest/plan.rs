@@ -2,11 +2,11 @@
 
 use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 use iceberg_manifest::{
-    Decision, FileScanTask, PruningCounts, ScanReport, Table, TableMetadata, Tasks,
+    Decision, Expr, FileScanTask, PruningCounts, ScanReport, Table, TableMetadata, Tasks,
 };
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
 
@@ -47,13 +47,13 @@ pub(crate) struct Plan {
 
 impl Plan {
     pub(crate) fn run(&self) -> Outcome {
-        let filter = match &self.filter_file {
-            Some(path) => Some(std::fs::read_to_string(path).in_file(path)?),
-            None => self.filter.clone(),
+        let filter = match (&self.filter_file, &self.filter) {
+            (Some(path), _) => read_text(path)?.parse().in_file(path)?,
+            (None, Some(text)) => text.parse()?,
+            (None, None) => Expr::default(),
         };
-        let filter = filter.map(|filter| filter.parse()).transpose()?;
         let table = Table::open(&self.table)?;
-        let mut scan = table.scan().filter(filter.unwrap_or_default()).explain(self.explain);
+        let mut scan = table.scan().filter(filter).explain(self.explain);
         if let Some(id) = self.snapshot {
             scan = scan.snapshot(id);
         }
@@ -83,6 +83,25 @@ impl Plan {
         }
         Ok(out.flush()?)
     }
+}
+
+/// Reads UTF-8, or the UTF-16 with a byte order mark that Windows PowerShell writes.
+fn read_text(path: &Path) -> Outcome<String> {
+    let bytes = std::fs::read(path).in_file(path)?;
+    let utf16 = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
+        (pairs, []) => String::from_utf16(&Vec::from_iter(pairs.iter().copied().map(unit))).ok(),
+        _ => None,
+    };
+    let text = match bytes[..] {
+        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
+        _ => None,
+    };
+    text.map_or_else(|| String::from_utf8(bytes), Ok)
+        .map_err(|error| {
+            format!("byte {} is not text: save it as UTF-8", error.utf8_error().valid_up_to() + 1)
+        })
+        .in_file(path)
 }
 
 fn each(
@@ -139,7 +158,8 @@ fn explain(out: &mut impl Write, report: &ScanReport) -> io::Result<()> {
             escaped(&manifest.reason)
         )?;
     }
-    let levels: [(&str, fn(&PruningCounts) -> u64); 8] = [
+    type Count = fn(&PruningCounts) -> u64;
+    let levels: [(&str, Count); 8] = [
         ("manifests", |counts| counts.manifests),
         ("  skipped by counts", |counts| counts.manifests_skipped_by_counts),
         ("  skipped by summaries", |counts| counts.manifests_skipped_by_summaries),
