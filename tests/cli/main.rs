@@ -5,8 +5,14 @@
 #[path = "../codec/support/mod.rs"]
 mod support;
 
+#[allow(dead_code, unreachable_pub)]
+#[path = "../planner/support/mod.rs"]
+mod tables;
+
 mod shell;
 
 mod cat;
 mod conventions;
+mod plan;
 mod rewrite;
+mod verify;

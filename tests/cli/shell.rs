@@ -8,6 +8,7 @@ use serde_json::Value as Json;
 use tempfile::TempDir;
 
 use crate::support::json_lines;
+use crate::tables::TableBuilder;
 
 pub(crate) struct Shell(TempDir);
 
@@ -20,6 +21,13 @@ impl Shell {
     pub(crate) fn with_input(bytes: &[u8]) -> Self {
         let shell = Self::new();
         fs::write(shell.path("in.avro"), bytes).unwrap();
+        shell
+    }
+
+    /// A folder that holds the table `t`.
+    pub(crate) fn with_table(builder: &TableBuilder) -> Self {
+        let shell = Self::new();
+        builder.save(&shell.path("t"));
         shell
     }
 

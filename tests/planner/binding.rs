@@ -1,0 +1,203 @@
+//! Finding a filter's columns, and reading its values as their types.
+
+use iceberg_manifest::*;
+
+use crate::support::*;
+
+fn bind(schema: &Schema, filter: &str) -> Result<Pruner> {
+    Pruner::new(&parse(filter), schema, &PartitionSpec::default())
+}
+
+/// Whether a file whose column `x` holds only `value` passes the test.
+#[track_caller]
+fn passes(field_type: &str, value: Value<'_>, test: &str) -> bool {
+    let pruner = bind(&schema(&format!("x {field_type}")), &format!("x {test}")).unwrap();
+    pruner.may_match_file(&bounded("a", value.clone(), value))
+}
+
+fn nested() -> Schema {
+    let place = [Field::required(1, "city", Type::String), Field::optional(2, "zip", Type::Int)];
+    let tags = Type::List(Box::new(Field::optional(5, "element", Type::String)));
+    let fields = [
+        Field::optional(3, "place", Type::Struct(place.into())),
+        Field::optional(4, "tags", tags),
+        Field::required(6, "order_id", Type::Long),
+        Field::optional(7, "order_id.old", Type::Long),
+        Field::optional(8, "my col", Type::Long),
+    ];
+    Schema::new(0, fields).unwrap()
+}
+
+#[test]
+fn an_unknown_column_is_answered_with_the_nearest_names() {
+    for (name, nearest) in [
+        ("orderid", "order_id"),
+        ("ORDER_ID", "order_id"),
+        ("city", "place.city"),
+        ("place.zap", "place.zip"),
+        ("my_col", "\"my col\""),
+    ] {
+        let words = format!("no column is named \"{name}\"; the nearest are {nearest},");
+        assert_error(bind(&nested(), &format!("{name} IS NULL")), ErrorKind::InvalidInput, &words);
+    }
+}
+
+#[test]
+fn an_unknown_column_is_an_error_even_where_it_cannot_matter() {
+    assert_error(bind(&nested(), "false AND nope = 1"), ErrorKind::InvalidInput, "nope");
+    let empty = TableBuilder::new(V2, "id long").table();
+    assert_error(scan(&empty, "nope = 1").plan(), ErrorKind::InvalidInput, "nope");
+}
+
+#[test]
+fn dots_lead_into_structs_or_else_are_part_of_the_name() {
+    let file = file("a").with_lower_bounds([(1, b"Oslo".to_vec()), (7, Value::Long(5).to_bytes())]);
+    for (filter, kept) in [
+        ("place.city < 'P'", true),
+        ("place.city < 'O'", false),
+        ("\"order_id.old\" < 5", false),
+        ("order_id.old < 5", false),
+        ("order_id < 5", true),
+    ] {
+        assert_eq!(bind(&nested(), filter).unwrap().may_match_file(&file), kept, "{filter}");
+    }
+}
+
+#[test]
+fn only_a_column_that_is_required_all_the_way_is_never_null() {
+    for (filter, kept) in [
+        ("order_id IS NULL", false),
+        ("place.city IS NULL", true),
+        ("place IS NULL", true),
+        ("tags IS NOT NULL", true),
+    ] {
+        assert_eq!(bind(&nested(), filter).unwrap().may_match_file(&file("a")), kept, "{filter}");
+    }
+}
+
+#[test]
+fn nested_columns_can_only_be_tested_for_null() {
+    assert_error(bind(&nested(), "place = 1"), ErrorKind::InvalidInput, "only be tested for null");
+    assert_error(
+        bind(&nested(), "tags.element = 'a'"),
+        ErrorKind::InvalidInput,
+        "cannot look inside",
+    );
+}
+
+#[test]
+fn a_value_or_test_that_does_not_suit_its_column_is_an_error() {
+    for (field_type, test, words) in [
+        ("long", "= 'a'", "not a value of type long, which is written like 42"),
+        ("long", "= '2024-01-31T00:00+01:00'", "not a value of type long"),
+        ("long", "IN (1, true)", "not a value of type long"),
+        ("string", "= 1", "written like 'text'"),
+        ("boolean", "= 1", "written like true"),
+        ("binary", "= 'ab'", "written like X'00ff'"),
+        ("uuid", "= 'f79c'", "not a value of type uuid"),
+        ("double", "= 'NaN'", "not a value of type double"),
+        ("date", "= '2023-02-29'", "written like '2024-01-31'"),
+        ("date", "= '01/02/2024'", "written like '2024-01-31'"),
+        ("date", "= 19000", "not a value of type date"),
+        ("time", "= '13:45+01:00'", "not a value of type time"),
+        ("time", "= '2024-01-31 13:45'", "not a value of type time"),
+        ("time", "= '20240131T1345'", "not a value of type time"),
+        ("timestamp", "= '2024-01-31T13:45+01:00'", "leave the offset out"),
+        ("timestamptz", "= '2024-01-31T13:45[Europe/Oslo]'", "give an offset"),
+        ("int", "IS NAN", "only a float or double"),
+        ("int", "LIKE '1%'", "only a string"),
+    ] {
+        let bound = || bind(&schema(&format!("x {field_type}")), &format!("x {test}"));
+        assert!(bound().is_err(), "{field_type} {test}");
+        assert_error(bound(), ErrorKind::InvalidInput, words);
+        assert_error(bound(), ErrorKind::InvalidInput, "column \"x\"");
+    }
+    let nan =
+        Pruner::new(&Column::new("x").lt(f64::NAN), &schema("x double"), &PartitionSpec::default());
+    assert_error(nan, ErrorKind::InvalidInput, "use IS NAN");
+}
+
+#[test]
+fn times_are_read_as_people_type_them() {
+    let (midnight, hour) = (1_706_659_200_000_000, 3_600_000_000);
+    for (text, micros) in [
+        ("2024-01-31", midnight),
+        (" 2024-01-31 13:00 ", midnight + 13 * hour),
+        ("2024-01-31T13:00:00Z", midnight + 13 * hour),
+        ("2024-01-31t13:00:00z", midnight + 13 * hour),
+        ("2024-01-31 13:00:00 UTC", midnight + 13 * hour),
+        ("2024-01-31 13:00:00.000001+01:00", midnight + 12 * hour + 1),
+        ("2024-01-31 13:00:00 -0800", midnight + 21 * hour),
+        ("2024-01-31 13:00:00+01", midnight + 12 * hour),
+        ("1969-12-31 23:59:59.5", -500_000),
+    ] {
+        for off in [-1, 0, 1] {
+            let value = Value::Timestamptz(micros + off);
+            assert_eq!(passes("timestamptz", value, &format!("= '{text}'")), off == 0, "{text}");
+        }
+    }
+    assert!(passes("time", Value::Time(13 * hour), "= '13:00'"));
+}
+
+#[test]
+fn a_value_between_or_beyond_those_of_its_type_is_not_rounded() {
+    let cents = |unscaled| Value::Decimal { unscaled, scale: 2 };
+    for (field_type, value, holds, fails) in [
+        (
+            "int",
+            Value::Int(1),
+            &["< 1.5", "> .5", "= 1.0", "= 10e-1", "!= 1.5"][..],
+            &["= 1.5", ">= 1.5", "<= 0.99"][..],
+        ),
+        ("int", Value::Int(-1), &["> -1.5", "< -0.5"], &["<= -1.5", ">= -1e-999"]),
+        (
+            "int",
+            Value::Int(i32::MAX),
+            &["< 2147483648", "!= 1e99"],
+            &["> 2147483647", "= 6442450943"],
+        ),
+        ("long", Value::Long(i64::MIN), &["> -1e999999999999"], &["<= -9223372036854775809"]),
+        ("long", Value::Long((1 << 53) + 1), &["= 9007199254740993"], &["= 9007199254740992"]),
+        (
+            "decimal(4,2)",
+            cents(1420),
+            &["= 14.2", "= +14.200", "< 14.201", "< 1e50"],
+            &["= 14.201", "> 1000"],
+        ),
+        ("float", Value::Float(0.1), &["= 0.1"], &["< 0.1"]),
+        ("float", Value::Float(f32::MAX), &["< 1e39", "< 'Infinity'"], &[">= 1e39"]),
+        ("double", Value::Double(f64::INFINITY), &["> 1e999", "= 'inf'"], &["= 1e999"]),
+        ("date", Value::Date(0), &["< '1970-01-01 00:00:01'"], &["= '1970-01-01 12:00'"]),
+        (
+            "timestamp",
+            Value::Timestamp(-1),
+            &["< '1969-12-31 23:59:59.9999995'"],
+            &[">= '1969-12-31 23:59:59.9999995'"],
+        ),
+        (
+            "timestamp_ns",
+            Value::TimestampNs(i64::MAX),
+            &["< '2300-01-01'", "> '1600-01-01'"],
+            &["= '2300-01-01'"],
+        ),
+    ] {
+        holds
+            .iter()
+            .for_each(|test| assert!(passes(field_type, value.clone(), test), "{value} {test}"));
+        fails
+            .iter()
+            .for_each(|test| assert!(!passes(field_type, value.clone(), test), "{value} {test}"));
+    }
+}
+
+#[test]
+fn an_underscore_in_like_may_stand_for_any_character() {
+    for (value, test, kept) in [
+        ("a_c", "LIKE 'a_%'", true),
+        ("abc", "LIKE 'a_%'", true),
+        ("bbc", "LIKE 'a_%'", false),
+        ("abc", "NOT LIKE 'a_%'", true),
+    ] {
+        assert_eq!(passes("string", value.into(), test), kept, "{value} {test}");
+    }
+}

@@ -1,0 +1,125 @@
+//! A plan over files that are missing or damaged.
+
+use iceberg_manifest::*;
+
+use crate::support::*;
+
+/// Two data manifests, of which the second has `files`, and one of deletes.
+fn builder(files: usize) -> TableBuilder {
+    let mut builder = TableBuilder::new(V2, "id long");
+    builder.options = builder.options.clone().block_bytes(files.max(100));
+    builder.add([file("a")]).add((0..files).map(file)).add([position_deletes(file("p"))]).commit();
+    builder
+}
+
+/// The error must be the last item, whatever the threads.
+#[track_caller]
+fn assert_fails(table: &Table, kind: ErrorKind, location: &str) {
+    for threads in [1, 3] {
+        let mut items = Vec::from_iter(table.scan().threads(threads).plan().unwrap());
+        assert_error(items.pop().unwrap(), kind, &format!("\"{location}\": "));
+        assert!(items.iter().all(Result::is_ok));
+    }
+}
+
+fn block_offsets(bytes: &[u8]) -> Vec<usize> {
+    FileHeader::new(bytes).unwrap().blocks().map(|block| block.unwrap().offset as usize).collect()
+}
+
+#[test]
+fn a_missing_or_damaged_file_fails_the_plan_and_is_named() {
+    for location in [list_location(1), manifest_location(1), manifest_location(2)] {
+        let builder = builder(20);
+        let (table, bytes) = (builder.table(), builder.storage.get(&location));
+        let other_kind = builder.storage.get(&if location == list_location(1) {
+            manifest_location(0)
+        } else {
+            list_location(1)
+        });
+        for damaged in [
+            &[][..],
+            b"<Error>AccessDenied</Error>",
+            &bytes[..bytes.len() - 1],
+            &bytes[..300],
+            &other_kind,
+        ] {
+            builder.storage.put(&location, damaged);
+            assert_fails(&table, ErrorKind::Corrupt, &location);
+        }
+        builder.storage.remove(&location);
+        assert_fails(&table, ErrorKind::NotFound, &location);
+    }
+}
+
+#[test]
+fn a_manifest_cut_between_blocks_fails_whole_or_in_parts() {
+    for files in [20, 5000] {
+        let (builder, location) = (builder(files), manifest_location(1));
+        let bytes = builder.storage.get(&location);
+        let offsets = block_offsets(&bytes);
+        for end in [offsets[0], offsets[1], *offsets.last().unwrap()] {
+            builder.storage.put(&location, &bytes[..end]);
+            assert_fails(&builder.table(), ErrorKind::Corrupt, &location);
+        }
+    }
+}
+
+#[test]
+fn a_list_cut_after_a_full_block_fails_by_the_snapshots_totals() {
+    let mut builder = TableBuilder::new(V2, "id long");
+    let manifest = builder.add([file("a")]).manifests[0].clone();
+    builder.manifests = vec![manifest; 2000];
+    builder.commit().json["snapshots"][0]["summary"]["total-data-files"] = "2000".into();
+    let bytes = builder.storage.get(&list_location(1));
+    for end in block_offsets(&bytes) {
+        builder.storage.put(&list_location(1), &bytes[..end]);
+        assert_fails(&builder.table(), ErrorKind::Corrupt, &list_location(1));
+    }
+}
+
+#[test]
+fn a_manifest_that_is_not_what_its_list_says_fails() {
+    for (spec_id, content) in [(7, ManifestContent::Data), (0, ManifestContent::Deletes)] {
+        let mut builder = TableBuilder::new(V2, "id long");
+        builder.add([file("a")]).add([file("b")]);
+        builder.relist(|m| {
+            ManifestFile::new(m.manifest_path(), m.manifest_length(), spec_id, content, 1)
+                .with_counts(Status::Added, 1, 10)
+                .with_counts(Status::Existing, 0, 0)
+                .with_counts(Status::Deleted, 0, 0)
+        });
+        assert_fails(&builder.commit().table(), ErrorKind::Corrupt, &manifest_location(1));
+    }
+}
+
+#[test]
+fn a_planner_that_failed_is_never_done_and_teaches_the_cache_nothing() {
+    let (builder, cache) = (builder(20), ManifestCache::new(1 << 20));
+    let table = builder.table();
+    let mut planner =
+        table.metadata().scan().filter(parse("id = 1")).cache(&cache).planner().unwrap();
+    let mut last_round = loop {
+        let jobs = Vec::from_iter(std::iter::from_fn(|| planner.next_job()));
+        match <[Job; 1]>::try_from(jobs) {
+            Ok([job]) => {
+                let bytes = builder.storage.get(job.location());
+                planner.complete(job.run(&bytes)).unwrap();
+            }
+            Err(jobs) => break jobs,
+        }
+    };
+    let (learnt, bytes) = (cache.bytes(), builder.storage.get(&manifest_location(1)));
+    let cut = last_round.pop().unwrap().run(&bytes[..block_offsets(&bytes)[1]]);
+    assert_error(planner.complete(cut), ErrorKind::Corrupt, "truncated");
+    let sound = last_round.pop().unwrap().run(&builder.storage.get(&manifest_location(0)));
+    assert_error(planner.complete(sound), ErrorKind::InvalidInput, "already failed");
+    assert!(!planner.is_done() && cache.bytes() == learnt);
+}
+
+#[test]
+fn a_damaged_manifest_that_the_filter_skips_does_no_harm() {
+    let mut builder = TableBuilder::new(V2, "id int");
+    builder.partition_by("identity id").add([partitioned("a", 1)]).add([partitioned("b", 2)]);
+    builder.commit().storage.remove(&manifest_location(0));
+    assert_eq!(paths(scan(&builder.table(), "id = 2")), ["b"]);
+}

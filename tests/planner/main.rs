@@ -1,0 +1,22 @@
+//! Planning and verifying, through the public API.
+
+#[allow(dead_code, unreachable_pub)]
+mod support;
+
+mod counting;
+
+mod binding;
+mod cache;
+mod damaged;
+mod deletes;
+mod explain;
+mod java;
+mod jobs;
+mod memory;
+mod metadata;
+mod parser;
+mod pruning;
+mod rows;
+mod tasks;
+mod transforms;
+mod verify;

@@ -1,0 +1,190 @@
+//! The pruner alone: what it rules out, and what it must not.
+
+use iceberg_manifest::*;
+
+use crate::support::*;
+
+/// A pruner for the column `x`, partitioned by `transform` unless that is empty.
+fn pruner(field_type: &str, transform: &str, filter: &str) -> Pruner {
+    let field = |transform: &str| PartitionField::new(1, 1000, "p", transform.parse().unwrap());
+    let spec = PartitionSpec::new(0, transform.split_terminator(' ').map(field)).unwrap();
+    Pruner::new(&parse(filter), &schema(&format!("x {field_type}")), &spec).unwrap()
+}
+
+fn listed(summary: FieldSummary) -> ManifestFile {
+    ManifestFile::new("m.avro", 1, 0, ManifestContent::Data, 1).with_partitions([summary])
+}
+
+fn summarized(lower: &Value<'_>, upper: &Value<'_>) -> ManifestFile {
+    listed(FieldSummary::new(false, Some(false), Some(&lower.to_bytes()), Some(&upper.to_bytes())))
+}
+
+#[test]
+fn each_transform_rules_out_the_partitions_next_to_the_wanted_ones() {
+    use Value::{Date, Int, Long};
+    let cents = |unscaled| Value::Decimal { unscaled, scale: 2 };
+    for (field_type, transform, filter, kept, pruned) in [
+        ("long", "bucket[16]", "x = 34", Int(3), Int(4)),
+        ("string", "bucket[16]", "x IN ('iceberg')", Int(9), Int(8)),
+        ("long", "truncate[10]", "x < 10", Long(0), Long(10)),
+        ("long", "truncate[10]", "x <= 10", Long(10), Long(20)),
+        ("int", "truncate[10]", "x > 9", Int(10), Int(0)),
+        ("int", "truncate[10]", "x >= -1", Int(-10), Int(-20)),
+        ("decimal(9,2)", "truncate[50]", "x < 10.5", cents(1000), cents(1050)),
+        ("string", "truncate[2]", "x LIKE 'abc%'", "ab".into(), "ac".into()),
+        ("string", "truncate[2]", "x NOT LIKE 'ab%'", "ac".into(), "ab".into()),
+        ("string", "truncate[2]", "x > 'abc'", "ab".into(), "aa".into()),
+        ("binary", "truncate[1]", "x = X'0102'", vec![1].into(), vec![2].into()),
+        ("date", "year", "x < '1972-01-01'", Int(1), Int(2)),
+        ("date", "month", "x > '1970-01-31'", Int(1), Int(0)),
+        ("date", "day", "x = '1969-12-30'", Date(-2), Date(-1)),
+        ("timestamptz", "day", "x = '1970-01-02 00:30+01:00'", Date(0), Date(1)),
+        ("timestamp_ns", "hour", "x < '1970-01-01 02:00'", Int(1), Int(2)),
+        // Old writers stored one too much before 1970.
+        ("timestamp", "hour", "x = '1969-12-31 20:30'", Int(-3), Int(-2)),
+        // Java loses rows in each of these.
+        ("double", "identity", "x = 0.0", Value::Double(-0.0), Value::Double(5e-324)),
+        ("double", "identity", "NOT x < 5", Value::Double(f64::NAN), Value::Double(4.0)),
+        (
+            "uuid",
+            "identity",
+            "x > '70000000-0000-0000-0000-000000000000'",
+            Value::Uuid([0x80; 16]),
+            Value::Uuid([1; 16]),
+        ),
+        ("string", "truncate[2]", "x LIKE '😀%'", "😀a".into(), "a".into()),
+        (
+            "timestamp_ns",
+            "identity",
+            "x IN ('1970-01-01 00:00:01', '1971-01-01')",
+            Value::TimestampNs(1_000_000_000),
+            Value::TimestampNs(0),
+        ),
+        ("int", "truncate[10]", "x < 0", Int(i32::MAX - 1), Int(0)),
+        ("timestamp", "day", "x = '1969-12-30 00:00:00.999999'", Date(-3), Date(-4)),
+    ] {
+        let pruner = pruner(field_type, transform, filter);
+        for (value, expected) in [(kept, true), (pruned, false)] {
+            let manifest = pruner.may_match_manifest(&summarized(&value, &value));
+            assert_eq!(
+                pruner.may_match_file(&partitioned("a", value.clone())),
+                expected,
+                "{filter} in {value}"
+            );
+            // A summary cannot show whether Java put a row one partition too low.
+            assert!(manifest == expected || (manifest && value == Date(-4)), "{filter} in {value}");
+        }
+    }
+}
+
+#[test]
+fn a_transform_that_says_nothing_of_a_test_keeps_the_file() {
+    for (transform, filter) in [
+        ("bucket[4]", "x < 0"),
+        ("bucket[1]", "x != 0"),
+        ("truncate[10]", "x != 0"),
+        ("zorder", "x = 7"),
+        ("bucket[0]", "x = 7"),
+    ] {
+        assert!(
+            pruner("int", transform, filter).may_match_file(&partitioned("a", 0)),
+            "{transform}"
+        );
+    }
+    assert!(pruner("int", "void", "x = 7").may_match_file(&file("a").with_partition([None])));
+}
+
+#[test]
+fn under_not_null_is_pruned_and_nan_is_kept() {
+    let low = || bounded("a", 1.0, 2.0);
+    let with_nan = low().with_nan_value_counts([(1, 1)]);
+    let (with_null, perhaps_nan) =
+        (low().with_null_value_counts([(1, 1)]), low().with_nan_value_counts([]));
+    for (filter, kept) in [
+        ("NOT x < 5", [false, false, true, true]),
+        ("x >= 5", [false; 4]),
+        ("x NOT BETWEEN 0 AND 5", [false, false, true, true]),
+        ("x IS NULL", [false, true, false, false]),
+    ] {
+        let pruner = pruner("double", "", filter);
+        assert_eq!(
+            [&low(), &with_null, &with_nan, &perhaps_nan].map(|file| pruner.may_match_file(file)),
+            kept,
+            "{filter}"
+        );
+    }
+}
+
+#[test]
+fn bounds_that_cannot_be_trusted_keep_the_file_and_the_manifest() {
+    use Value::{Double, Long};
+    for (field_type, lower, upper) in [
+        ("long", Long(9), Long(7)),
+        ("long", vec![7, 0, 0].into(), Long(9)),
+        ("long", Long(7), Vec::new().into()),
+        ("double", Double(7.0), Double(f64::NAN)),
+        ("double", Double(f64::NAN), Double(9.0)),
+        ("int", Long(7), Long(9)),
+    ] {
+        for filter in ["x = 1", "x = 100", "x IS NULL"] {
+            let pruner = pruner(field_type, "identity", filter);
+            assert!(
+                pruner.may_match_file(&bounded("a", lower.clone(), upper.clone())),
+                "{lower} {upper}"
+            );
+            assert!(pruner.may_match_manifest(&summarized(&lower, &upper)), "{lower} {upper}");
+        }
+    }
+}
+
+#[test]
+fn a_string_bound_cut_inside_a_character_still_covers_its_value() {
+    let file = bounded("a", &b"a\xc3"[..], &b"a\xc3"[..]);
+    for (filter, kept) in
+        [("x = 'aé'", true), ("x LIKE 'aé%'", true), ("x != 'aé'", true), ("x = 'b'", false)]
+    {
+        assert_eq!(pruner("string", "", filter).may_match_file(&file), kept, "{filter}");
+    }
+}
+
+#[test]
+fn a_summary_without_bounds_prunes_only_if_it_has_nulls() {
+    let pruner = pruner("long", "identity", "x = 1");
+    assert!(!pruner.may_match_manifest(&listed(FieldSummary::new(true, None, None, None))));
+    assert!(pruner.may_match_manifest(&listed(FieldSummary::new(false, None, None, None))));
+    assert!(pruner.may_match_manifest(&summarized(&7.into(), &9.into()).with_partitions([])));
+}
+
+#[test]
+fn partitions_of_another_spec_are_not_used() {
+    let pruner = pruner("int", "identity", "x = 1");
+    assert!(!pruner.may_match_file(&partitioned("a", 7).with_spec_id(0)));
+    assert!(pruner.may_match_file(&partitioned("a", 7).with_spec_id(1)));
+    let summaries = summarized(&7.into(), &9.into()).partitions().unwrap().to_vec();
+    let other =
+        ManifestFile::new("m.avro", 1, 1, ManifestContent::Data, 1).with_partitions(summaries);
+    assert!(pruner.may_match_manifest(&other));
+}
+
+#[test]
+fn an_empty_file_is_dropped_only_by_a_filter_and_an_uncounted_one_never() {
+    let with_rows =
+        |rows| DataFile::new("a", FileFormat::Parquet, rows, 9).with_upper_bounds([(1, [0; 4])]);
+    assert!(pruner("int", "", "true").may_match_file(&with_rows(0)));
+    assert!(!pruner("int", "", "x = 0").may_match_file(&with_rows(0)));
+    assert!(!pruner("int", "", "x = 1").may_match_file(&with_rows(1)));
+    assert!(pruner("int", "", "x = 1").may_match_file(&with_rows(-1)));
+}
+
+#[test]
+fn a_filter_on_one_day_opens_only_that_days_manifests() {
+    let mut builder = TableBuilder::new(V2, "ts timestamptz");
+    builder.partition_by("day ts");
+    (0..20).for_each(|n| _ = builder.add([partitioned(n, Value::Date(n / 2))]));
+    let table = builder.commit().table();
+    assert_eq!(paths(scan(&table, "ts >= '1970-01-04' AND ts < '1970-01-05'")), ["6", "7"]);
+    assert_eq!(
+        builder.storage.take_reads(),
+        [list_location(1), manifest_location(6), manifest_location(7)]
+    );
+}
