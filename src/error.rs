@@ -21,6 +21,14 @@ pub enum ErrorKind {
     NotFound,
     /// Reading or writing bytes failed.
     Io,
+    /// Another commit changed what a transaction rests on. Nothing was committed; read the table
+    /// again, and make a new transaction.
+    Conflict,
+    /// Another commit came first. Nothing was committed, and the transaction may be tried again.
+    LostRace,
+    /// A commit may or may not have happened, so its files must be kept. Look at the table before
+    /// trying again.
+    CommitStateUnknown,
 }
 
 /// An error: a [kind](Error::kind), and a message that names the place and the cause.
@@ -36,6 +44,13 @@ struct Inner {
 }
 
 impl Error {
+    /// An error of your own, as a [`Catalog`](crate::Catalog) must return.
+    #[cold]
+    #[inline(never)]
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self(Box::new(Inner { kind, message: message.to_string(), io: None }))
+    }
+
     /// What went wrong.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
@@ -44,12 +59,6 @@ impl Error {
     /// The failure behind an error that was made from an [`io::Error`].
     pub fn io_error(&self) -> Option<&io::Error> {
         self.0.io.as_ref()
-    }
-
-    #[cold]
-    #[inline(never)]
-    pub(crate) fn new(kind: ErrorKind, message: fmt::Arguments<'_>) -> Self {
-        Self(Box::new(Inner { kind, message: message.to_string(), io: None }))
     }
 
     /// Puts a place in front of the message.

@@ -12,6 +12,8 @@ mod record;
 
 mod manifest;
 
+mod puffin;
+
 mod expr;
 
 mod table;
@@ -20,7 +22,13 @@ mod scan;
 
 mod verify;
 
+mod commit;
+
+mod catalog;
+
 pub use avro::Codec;
+pub use catalog::{Catalog, DirectoryCatalog, TableDefinition, TableId};
+pub use commit::{FileRef, PendingCommit, SnapshotTransaction, TableCommit};
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{Column, Expr, Pruner};
 pub use manifest::{
@@ -30,6 +38,7 @@ pub use manifest::{
     RollingManifestWriter, Status, WriteOptions, WrittenManifest, WrittenManifestList,
     write_manifest, write_manifest_list,
 };
+pub use puffin::{BlobMetadata, DeletionVector, PuffinReader, PuffinWriter};
 pub use record::{FileKind, FixedEncoding, Metric, field_id};
 pub use scan::{
     Decision, FileScanTask, Job, JobOutput, JobPart, ManifestCache, ManifestDecision, Planner,

@@ -37,12 +37,22 @@ impl ManifestMetadata {
         schema: &Schema,
         spec: &PartitionSpec,
     ) -> Result<Self> {
+        Self::typed(format_version, content, schema, spec, spec.partition_type(schema)?)
+    }
+
+    /// For a spec whose types `schema` alone may not tell, as when a source column was dropped.
+    pub(crate) fn typed(
+        format_version: FormatVersion,
+        content: ManifestContent,
+        schema: &Schema,
+        spec: &PartitionSpec,
+        partition_type: Vec<Field>,
+    ) -> Result<Self> {
         let mut properties = Properties::new();
         set(&mut properties, "schema", schema.to_json());
         set(&mut properties, "schema-id", schema.id());
         set(&mut properties, "partition-spec", spec.fields_json());
-        let (spec_id, partition_type) = (Some(spec.id()), spec.partition_type(schema)?);
-        let fixed_encoding = FixedEncoding::Spec;
+        let (spec_id, fixed_encoding) = (Some(spec.id()), FixedEncoding::Spec);
         Self::complete(Inner {
             format_version,
             content,

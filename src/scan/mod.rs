@@ -11,6 +11,7 @@ mod pool;
 mod report;
 mod sift;
 mod task;
+mod vector;
 
 pub use cache::ManifestCache;
 pub use driver::Tasks;
@@ -19,3 +20,7 @@ pub use options::Scan;
 pub use planner::Planner;
 pub use report::{Decision, ManifestDecision, PruningCounts, ScanReport};
 pub use task::FileScanTask;
+
+pub(crate) use deletes::{DeleteIndex, referenced_file};
+pub(crate) use equality::KeyColumns;
+pub(crate) use task::entries;

@@ -1,7 +1,7 @@
 //! Storage on a local disk.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Component, Path, PathBuf};
 
 use super::Storage;
@@ -67,7 +67,7 @@ impl LocalStorage {
 }
 
 /// Splits `scheme:/rest`. One letter is a Windows drive.
-fn split_scheme(location: &str) -> (Option<&str>, &str) {
+pub(crate) fn split_scheme(location: &str) -> (Option<&str>, &str) {
     let is_scheme = |s: &str| {
         s.len() > 1 && s.bytes().all(|b| b.is_ascii_alphanumeric() || b"+-.".contains(&b))
     };
@@ -89,6 +89,71 @@ impl Storage for LocalStorage {
             |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
         fs::read_dir(self.path(folder)?)?.map(name).collect()
     }
+
+    fn read_range(&self, location: &str, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+        let mut file = self.open(location)?;
+        let rest = file.metadata()?.len().saturating_sub(offset);
+        let mut bytes = vec![0; length.min(rest) as usize];
+        file.seek(SeekFrom::Start(offset))?;
+        file.read_exact(&mut bytes)?;
+        Ok(bytes)
+    }
+
+    fn create(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
+        let path = std::path::absolute(self.path(location)?)?;
+        let draft = Draft::beside(&path, bytes)?;
+        draft.file.sync_all()?;
+        // A rename would replace a file that is there.
+        fs::hard_link(&draft.path, &path)?;
+        drop(draft);
+        sync_parent(&path)
+    }
+
+    fn overwrite(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
+        let path = std::path::absolute(self.path(location)?)?;
+        fs::rename(&Draft::beside(&path, bytes)?.path, &path)
+    }
+
+    fn delete(&self, location: &str) -> io::Result<()> {
+        fs::remove_file(self.path(location)?)
+    }
+}
+
+/// A file's contents under a hidden name, which goes when this is dropped.
+struct Draft {
+    file: File,
+    path: PathBuf,
+}
+
+impl Draft {
+    fn beside(target: &Path, bytes: &[u8]) -> io::Result<Self> {
+        make_parent(target)?;
+        let path = target.with_file_name(format!(".{}.tmp", uuid::Uuid::new_v4()));
+        let mut draft = Self { file: File::create_new(&path)?, path };
+        draft.file.write_all(bytes)?;
+        Ok(draft)
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        _ = fs::remove_file(&self.path);
+    }
+}
+
+/// Makes the folders above `path`, so that they too survive a power cut.
+fn make_parent(path: &Path) -> io::Result<()> {
+    let Some(folder) = path.parent().filter(|folder| !folder.exists()) else { return Ok(()) };
+    make_parent(folder)?;
+    match fs::create_dir(folder) {
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => Err(error),
+        _ => sync_parent(folder),
+    }
+}
+
+/// Only Unix can open a folder to flush it.
+fn sync_parent(path: &Path) -> io::Result<()> {
+    path.parent().filter(|_| cfg!(unix)).map_or(Ok(()), |folder| File::open(folder)?.sync_all())
 }
 
 /// The folder of the table whose metadata file is at `location`, if it is in the usual place.

@@ -16,23 +16,37 @@ pub(crate) struct Newest {
 }
 
 impl Newest {
-    pub(crate) fn among(names: Vec<String>) -> Self {
+    pub(crate) fn among(names: &[String]) -> Self {
         let mut newest = Self::default();
         for name in names {
-            let Some(stem) = stem(&name) else { continue };
-            let (found, digits) = match stem.strip_prefix('v') {
-                Some(digits) => (&mut newest.numbered, digits),
-                None => {
-                    (&mut newest.unique, stem.split_once('-').map_or(stem, |(digits, _)| digits))
-                }
+            let (found, version) = match Version::of(name) {
+                Some(Version::Numbered(version)) => (&mut newest.numbered, version),
+                Some(Version::Unique(version)) => (&mut newest.unique, version),
+                None => continue,
             };
-            match digits.parse() {
-                Ok(version) if version > found.0 => *found = (version, vec![name]),
-                Ok(version) if version == found.0 => found.1.push(name),
-                _ => {}
+            if version > found.0 {
+                *found = (version, Vec::new());
             }
+            found.1.extend((version == found.0).then(|| name.clone()));
         }
         newest
+    }
+}
+
+/// The version in a metadata file's name.
+pub(crate) enum Version {
+    Numbered(u64),
+    Unique(u64),
+}
+
+impl Version {
+    pub(crate) fn of(name: &str) -> Option<Self> {
+        // Java names a file by a bare uuid until it is committed, and that may start with digits.
+        let stem = stem(name).filter(|stem| uuid::Uuid::try_parse(stem).is_err())?;
+        match stem.strip_prefix('v') {
+            Some(digits) => digits.parse().ok().map(Self::Numbered),
+            None => stem.split('-').next()?.parse().ok().map(Self::Unique),
+        }
     }
 }
 
@@ -62,7 +76,7 @@ pub(super) fn read_newest(storage: &dyn Storage, folder: &str) -> Result<(String
         }
         _ => (table, storage.list(table).map_err(in_file(table))?),
     };
-    let Newest { numbered, unique } = Newest::among(names);
+    let Newest { numbered, unique } = Newest::among(&names);
     let mut newest: Option<(String, TableMetadata)> = None;
     for names in [numbered.1, unique.1].into_iter().filter(|names| !names.is_empty()) {
         let found =

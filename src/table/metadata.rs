@@ -1,6 +1,7 @@
 //! A table's metadata.
 
 use std::collections::{BTreeMap, HashMap};
+use std::fmt;
 
 use super::{Snapshot, SnapshotRef};
 use crate::error::Result;
@@ -10,8 +11,10 @@ use crate::types::{Field, FormatVersion, PartitionSpec, Schema, Type};
 pub(crate) const MAIN: &str = "main";
 
 /// What a table's metadata file says: its schemas, partition specs, snapshots, branches and tags.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct TableMetadata {
+    /// Kept so that a commit loses none of the keys that are not parsed.
+    pub(super) json: String,
     pub(super) format_version: FormatVersion,
     pub(super) table_uuid: Option<String>,
     pub(super) location: String,
@@ -35,6 +38,11 @@ impl TableMetadata {
     /// deep, or unzips to more than 1 GiB.
     pub fn from_json(bytes: &[u8]) -> Result<Self> {
         super::metadata_json::parse(bytes)
+    }
+
+    /// The JSON that this was parsed from, with every key.
+    pub fn as_json(&self) -> &str {
+        &self.json
     }
 
     /// The table's format version. Its older manifests may have an earlier one.
@@ -130,8 +138,9 @@ impl TableMetadata {
         self.current_schema().field(id).or_else(|| Some(in_old_schemas()?.1))
     }
 
-    /// The fields of a spec's tuples, typed as unknown where the table no longer tells.
-    pub(crate) fn partition_type(&self, spec: &PartitionSpec) -> Vec<Field> {
+    /// The fields of a spec's tuples. A source column that was dropped has its last type, and a
+    /// field is [`Type::Unknown`] if the table has forgotten that or its transform is unknown.
+    pub fn partition_type(&self, spec: &PartitionSpec) -> Vec<Field> {
         let fields = spec.fields().iter().map(|field| {
             let source = self.latest_field(field.source_id());
             let result =
@@ -139,6 +148,16 @@ impl TableMetadata {
             Field::optional(field.field_id(), field.name(), result.unwrap_or(Type::Unknown))
         });
         fields.collect()
+    }
+}
+
+impl fmt::Debug for TableMetadata {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TableMetadata")
+            .field("format_version", &self.format_version)
+            .field("location", &self.location)
+            .field("refs", &self.refs)
+            .finish_non_exhaustive()
     }
 }
 

@@ -49,6 +49,9 @@ struct MetadataJson {
 struct RefJson {
     snapshot_id: i64,
     r#type: String,
+    min_snapshots_to_keep: Option<i64>,
+    max_snapshot_age_ms: Option<i64>,
+    max_ref_age_ms: Option<i64>,
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<TableMetadata> {
@@ -69,7 +72,7 @@ pub(super) fn parse(bytes: &[u8]) -> Result<TableMetadata> {
         }
     };
     let format_version = json.format_version.try_into()?;
-    convert(json, format_version).map_err(|error| error.with_kind(ErrorKind::Corrupt))
+    convert(json, format_version, text).map_err(|error| error.with_kind(ErrorKind::Corrupt))
 }
 
 fn unzip(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
@@ -104,19 +107,20 @@ fn text(bytes: &[u8]) -> Result<&str> {
     Ok(text.trim_start_matches('\u{feff}'))
 }
 
-fn convert(json: MetadataJson, format_version: FormatVersion) -> Result<TableMetadata> {
+fn convert(json: MetadataJson, format_version: FormatVersion, text: &str) -> Result<TableMetadata> {
     let snapshots: Vec<Snapshot> =
         json.snapshots.unwrap_or_default().into_iter().map(Snapshot).collect();
     let reference = |r: RefJson| SnapshotRef {
         snapshot_id: r.snapshot_id,
         is_branch: r.r#type.eq_ignore_ascii_case("branch"),
+        retention: [r.min_snapshots_to_keep, r.max_snapshot_age_ms, r.max_ref_age_ms],
     };
     let mut refs: BTreeMap<_, _> =
         json.refs.unwrap_or_default().into_iter().map(|(name, r)| (name, reference(r))).collect();
     if let Some(snapshot_id) = json.current_snapshot_id.filter(|&id| id != -1) {
         let head = refs
             .entry(MAIN.into())
-            .or_insert(SnapshotRef { snapshot_id, is_branch: true })
+            .or_insert(SnapshotRef { snapshot_id, is_branch: true, retention: [None; 3] })
             .snapshot_id;
         ensure!(
             head == snapshot_id,
@@ -125,6 +129,7 @@ fn convert(json: MetadataJson, format_version: FormatVersion) -> Result<TableMet
         );
     }
     let metadata = TableMetadata {
+        json: text.into(),
         format_version,
         table_uuid: json.table_uuid,
         location: json.location,

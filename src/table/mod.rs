@@ -16,6 +16,8 @@ pub use snapshot::{Snapshot, SnapshotRef};
 pub use storage::Storage;
 pub use table::Table;
 
+pub(crate) use local::split_scheme;
+pub(crate) use locate::{Newest, Version, read_metadata};
 pub(crate) use manifests::{ListedManifest, read_list};
 pub(crate) use metadata::MAIN;
-pub(crate) use storage::in_file;
+pub(crate) use storage::{in_file, load_vector};

@@ -29,6 +29,10 @@ pub(super) struct SnapshotJson {
 }
 
 impl Snapshot {
+    pub(crate) fn from_json(text: &str) -> serde_json::Result<Self> {
+        serde_json::from_str(text).map(Self)
+    }
+
     /// The snapshot's id.
     pub fn snapshot_id(&self) -> i64 {
         self.0.snapshot_id
@@ -90,7 +94,12 @@ impl Snapshot {
 pub struct SnapshotRef {
     pub(super) snapshot_id: i64,
     pub(super) is_branch: bool,
+    /// The values of [`RETENTION_KEYS`].
+    pub(super) retention: [Option<i64>; 3],
 }
+
+const RETENTION_KEYS: [&str; 3] =
+    ["min-snapshots-to-keep", "max-snapshot-age-ms", "max-ref-age-ms"];
 
 impl SnapshotRef {
     /// The tagged snapshot, or the head of the branch.
@@ -101,5 +110,13 @@ impl SnapshotRef {
     /// Whether commits can move it. Otherwise it is a tag.
     pub fn is_branch(&self) -> bool {
         self.is_branch
+    }
+
+    /// The keys that say how long it and its snapshots are kept.
+    pub(crate) fn retention(&self) -> impl Iterator<Item = (&'static str, i64)> + use<> {
+        RETENTION_KEYS
+            .into_iter()
+            .zip(self.retention)
+            .filter_map(|(key, value)| Some((key, value?)))
     }
 }

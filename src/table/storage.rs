@@ -2,20 +2,54 @@
 
 use std::{fmt, io};
 
-use crate::error::{Error, quoted};
+use crate::error::{Error, Result, err, quoted};
+use crate::manifest::DataFile;
+use crate::puffin::DeletionVector;
 
 /// Blocking access to files by their locations, such as `s3://bucket/table/metadata/m0.avro`.
 ///
-/// Planning needs only [`read`](Self::read). The other methods fail as
-/// [`Unsupported`](io::ErrorKind::Unsupported) unless they are implemented. A missing file must
-/// give [`NotFound`](io::ErrorKind::NotFound). Errors need not name the location.
+/// Planning needs only [`read`](Self::read), and committing also [`create`](Self::create) and
+/// [`delete`](Self::delete). Methods that are not implemented fail as
+/// [`Unsupported`](io::ErrorKind::Unsupported). A missing file must give
+/// [`NotFound`](io::ErrorKind::NotFound). Errors need not name the location.
 #[allow(unused_variables, clippy::missing_errors_doc)]
 pub trait Storage: fmt::Debug + Send + Sync {
     /// The whole of a file.
     fn read(&self, location: &str) -> io::Result<Vec<u8>>;
 
+    /// `length` bytes from `offset` on, or fewer if the file ends first. Unless implemented, this
+    /// reads the whole file.
+    fn read_range(&self, location: &str, offset: u64, length: u64) -> io::Result<Vec<u8>> {
+        let bytes = self.read(location)?;
+        let clamp = |place: u64| place.min(bytes.len() as u64) as usize;
+        Ok(bytes[clamp(offset)..clamp(offset.saturating_add(length))].to_vec())
+    }
+
+    /// How many reads to keep in flight, where each is mostly a wait. With 1, as for a local disk,
+    /// files are read by the threads that decode them.
+    fn concurrency(&self) -> usize {
+        1
+    }
+
     /// The names of the files directly in a folder, which are needed to find its newest metadata.
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Makes a file durably and in one step, so that nobody sees part of it. If there is one
+    /// already, this must change nothing and give [`AlreadyExists`](io::ErrorKind::AlreadyExists):
+    /// that is what keeps the commits of a [`DirectoryCatalog`](crate::DirectoryCatalog) apart.
+    fn create(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Makes or replaces a file in one step. Only the version hint is written this way.
+    fn overwrite(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// Deletes a file.
+    fn delete(&self, location: &str) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 }
@@ -23,4 +57,17 @@ pub trait Storage: fmt::Debug + Send + Sync {
 /// Names the file that an error is about.
 pub(crate) fn in_file<E: Into<Error>>(location: &str) -> impl Fn(E) -> Error {
     move |error| error.into().at(quoted(location))
+}
+
+/// Reads a deletion vector by the range in its entry, since some files have no footer.
+pub(crate) fn load_vector(storage: &dyn Storage, vector: &DataFile<'_>) -> Result<DeletionVector> {
+    let size = |size: Option<i64>| u64::try_from(size?).ok();
+    let range = size(vector.content_offset()).zip(size(vector.content_size_in_bytes()));
+    let load = || {
+        let (offset, length) = range.ok_or_else(|| err!(Corrupt, "a vector has no valid range"))?;
+        let blob = storage.read_range(vector.file_path(), offset, length)?;
+        DeletionVector::from_entry(vector, &blob)
+            .map_err(|error| error.at(format_args!("at byte {offset}")))
+    };
+    load().map_err(in_file(vector.file_path()))
 }

@@ -1,12 +1,15 @@
 //! The `iceberg-manifest` command: a thin layer over the crate's public API.
 
 mod cat;
+mod commit;
 mod failure;
 mod json;
 mod plan;
 mod records;
 mod rewrite;
 mod terminal;
+mod text;
+mod transaction;
 mod verify;
 
 use std::process::ExitCode;
@@ -14,7 +17,7 @@ use std::process::ExitCode;
 use clap::{Args, Parser, Subcommand, ValueEnum};
 use iceberg_manifest::{FixedEncoding, ReadOptions};
 
-/// Inspect Apache Iceberg manifests, plan scans and check tables.
+/// Inspect Apache Iceberg manifests, plan scans, check tables and commit to them.
 #[derive(Parser)]
 #[command(version)]
 struct Cli {
@@ -32,6 +35,8 @@ enum Command {
     Plan(plan::Plan),
     /// Check a snapshot's manifests against its manifest list and each other
     Verify(verify::Verify),
+    /// Add files, remove files and delete rows in one snapshot, and print it
+    Commit(commit::Commit),
 }
 
 /// The flags of every command that reads a single file.
@@ -91,6 +96,7 @@ fn main() -> ExitCode {
         Command::Rewrite(rewrite) => rewrite.run(),
         Command::Plan(plan) => plan.run(),
         Command::Verify(verify) => verify.run(),
+        Command::Commit(commit) => commit.run(),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

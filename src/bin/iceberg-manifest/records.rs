@@ -1,11 +1,11 @@
-//! The JSON forms of entries and list entries.
+//! The JSON forms of entries, list entries, tasks and snapshots.
 
 use std::collections::HashMap;
 
 use iceberg_manifest::field_id::{DELETE_FILE_PATH, DELETE_POS};
 use iceberg_manifest::{
     Bounds, Counts, Field, FieldSummary, FileScanTask, ManifestEntry, ManifestFile, ManifestReader,
-    Partition, Status, Type, Value,
+    Partition, Snapshot, Status, Type, Value,
 };
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -167,12 +167,12 @@ impl Serialize for TaskJson<'_> {
             "partition": raw_partition(file.partition()),
             "sequence_number": task.entry().sequence_number(),
             "first_row_id": file.first_row_id(),
-            "deletes": Array(task.deletes().map(|delete| DeleteJson(delete))),
+            "deletes": Array(task.deletes().map(DeleteJson)),
         }
     }
 }
 
-struct DeleteJson<'a>(&'a ManifestEntry<'a>);
+struct DeleteJson<'a>(&'a ManifestEntry<'static>);
 
 impl Serialize for DeleteJson<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
@@ -229,6 +229,26 @@ impl Serialize for SummaryJson<'_> {
             "contains_nan": self.0.contains_nan(),
             "lower_bound": self.0.lower_bound().map(Hex),
             "upper_bound": self.0.upper_bound().map(Hex),
+        }
+    }
+}
+
+pub(crate) struct SnapshotJson<'a>(pub(crate) &'a Snapshot);
+
+impl Serialize for SnapshotJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let Self(snapshot) = self;
+        object! {
+            to,
+            "snapshot_id": snapshot.snapshot_id(),
+            "parent_snapshot_id": snapshot.parent_snapshot_id(),
+            "sequence_number": snapshot.sequence_number(),
+            "timestamp_ms": snapshot.timestamp_ms(),
+            "manifest_list": snapshot.manifest_list(),
+            "schema_id": snapshot.schema_id(),
+            "first_row_id": snapshot.first_row_id(),
+            "added_rows": snapshot.added_rows(),
+            "summary": snapshot.summary(),
         }
     }
 }

@@ -1,0 +1,99 @@
+//! The `commit` command.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use iceberg_manifest::{Catalog, DirectoryCatalog, Snapshot, Table, TableId};
+
+use crate::failure::{Failure, InFile, Outcome};
+use crate::json::Lines;
+use crate::records::SnapshotJson;
+use crate::{FixedForm, terminal, text, transaction};
+
+#[derive(Args)]
+pub(crate) struct Commit {
+    /// A table's folder, or the metadata file of the version that the transaction was made from
+    table: PathBuf,
+    /// A JSON object of "adds", "removes", "dvs" and "props", or - for standard input
+    transaction: PathBuf,
+    /// The branch to commit to
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    branch: String,
+    /// The snapshot that the transaction was made from [default: the branch's head in TABLE]
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    read_snapshot: Option<i64>,
+    /// Fail if the branch has moved on from that snapshot
+    #[arg(long)]
+    require_parent: bool,
+    /// The transaction only moves rows between files
+    #[arg(long)]
+    compaction: bool,
+    /// Refuse to add a path that the table has already
+    #[arg(long)]
+    check_adds: bool,
+    /// The vectors have the positions of the position delete files that apply to their files
+    #[arg(long)]
+    includes_position_deletes: bool,
+    /// How to write fixed[N] partition values, if the table has no manifest to follow
+    #[arg(long, value_name = "FORM")]
+    fixed_encoding: Option<FixedForm>,
+}
+
+impl Commit {
+    pub(crate) fn run(&self) -> Outcome {
+        let table = Table::open(&self.table)?;
+        let (metadata, text) = (table.metadata(), text::read(&self.transaction)?);
+        let mut tx = transaction::parse(&text, metadata).in_file(&self.transaction)?;
+        let head = metadata.refs().get(&self.branch).map(|head| head.snapshot_id());
+        let head = head.or(metadata.current_snapshot().map(Snapshot::snapshot_id));
+        if let Some(id) = self.read_snapshot.filter(|&id| metadata.snapshot(id).is_none()) {
+            return Err(Failure::Refused(format!("the table has no snapshot {id}")));
+        }
+        let read = self.read_snapshot.or(head);
+        tx.set_branch(&self.branch).set_read_snapshot(read);
+        if self.require_parent {
+            tx.require_parent(read);
+        }
+        if self.compaction {
+            tx.mark_compaction();
+        }
+        if self.check_adds {
+            tx.check_adds();
+        }
+        if self.includes_position_deletes {
+            for path in Vec::from_iter(tx.dvs().keys().cloned()) {
+                tx.includes_position_deletes(path);
+            }
+        }
+        if let Some(form) = self.fixed_encoding {
+            tx.set_fixed_encoding(form.into());
+        }
+
+        let (catalog, id) = catalog_of(&table)?;
+        let spinner = terminal::spinner("committing");
+        let snapshot = catalog.commit_transaction(&id, tx)?;
+        drop(spinner);
+        let mut lines = Lines::new();
+        // A failure from here on must not pass for one of the commit.
+        if let Err(error) = lines.print(&SnapshotJson(&snapshot)).and_then(|()| lines.finish())
+            && let Failure::Refused(why) = error.into()
+        {
+            let id = snapshot.snapshot_id();
+            terminal::say("warning", format_args!("committed the snapshot {id}, but {why}"));
+        }
+        Ok(())
+    }
+}
+
+/// The table's folder, as a table in the catalog of the folder above.
+fn catalog_of(table: &Table) -> Outcome<(DirectoryCatalog, TableId)> {
+    let location = table.metadata_location();
+    let file = std::path::absolute(location.strip_prefix("file:").unwrap_or(location));
+    let file = file.in_file(location.as_ref())?;
+    let folder = file.parent().filter(|it| it.ends_with("metadata")).and_then(Path::parent);
+    let folder = folder.ok_or("it is not in a table's `metadata` folder").in_file(&file)?;
+    let folder = folder.canonicalize().in_file(folder)?;
+    let named = folder.parent().zip(folder.file_name().and_then(|name| name.to_str()));
+    let (warehouse, name) = named.ok_or("a table's folder needs a name").in_file(&folder)?;
+    Ok((DirectoryCatalog::open(warehouse)?, TableId::new([], name)))
+}

@@ -1,0 +1,30 @@
+//! Reading the text files that people save.
+
+use std::io::Read;
+use std::path::Path;
+
+use crate::failure::{InFile, Outcome};
+
+/// The text of a file, or of standard input for `-`: UTF-8, or UTF-16 with a byte order mark, which
+/// is what PowerShell writes.
+pub(crate) fn read(path: &Path) -> Outcome<String> {
+    let mut bytes = Vec::new();
+    if path == Path::new("-") {
+        std::io::stdin().read_to_end(&mut bytes).in_file(path)?;
+    } else {
+        bytes = std::fs::read(path).in_file(path)?;
+    }
+    let wide = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
+        (units, []) => String::from_utf16(&Vec::from_iter(units.iter().copied().map(unit))).ok(),
+        _ => None,
+    };
+    let text = match bytes[..] {
+        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
+        _ => String::from_utf8(bytes).ok(),
+    };
+    let text = text.filter(|text| !text.contains('\0'));
+    let mut text = text.ok_or("the text is not UTF-8: save it as that").in_file(path)?;
+    text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
+    Ok(text)
+}

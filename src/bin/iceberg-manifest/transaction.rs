@@ -1,0 +1,195 @@
+//! The JSON form of a transaction.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::hash::Hash;
+use std::marker::PhantomData;
+
+use iceberg_manifest::{
+    DataFile, DeletionVector, FileContent, SnapshotTransaction, TableMetadata, Value,
+};
+use serde::de::{Error as _, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+
+type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
+
+#[derive(Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a transaction: an object of adds, removes, dvs and props"
+)]
+struct TransactionJson {
+    adds: Option<Vec<FileJson>>,
+    removes: Option<Vec<String>>,
+    dvs: Option<Pairs<String, Vec<u64>>>,
+    props: Option<Pairs<String, String>>,
+}
+
+/// The data-file keys of the raw form.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a file to add: an object with a `file_path`")]
+struct FileJson {
+    content: Option<Content>,
+    file_path: String,
+    file_format: String,
+    spec_id: Option<i32>,
+    partition: Option<Vec<Option<Hex>>>,
+    record_count: i64,
+    file_size_in_bytes: i64,
+    column_sizes: Option<Pairs<i32, i64>>,
+    value_counts: Option<Pairs<i32, i64>>,
+    null_value_counts: Option<Pairs<i32, i64>>,
+    nan_value_counts: Option<Pairs<i32, i64>>,
+    lower_bounds: Option<Pairs<i32, Hex>>,
+    upper_bounds: Option<Pairs<i32, Hex>>,
+    key_metadata: Option<Hex>,
+    split_offsets: Option<Vec<i64>>,
+    equality_ids: Option<Vec<i32>>,
+    sort_order_id: Option<i32>,
+    first_row_id: Option<i64>,
+    referenced_data_file: Option<String>,
+    content_offset: Option<i64>,
+    content_size_in_bytes: Option<i64>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Content {
+    Data,
+    PositionDeletes,
+    EqualityDeletes,
+}
+
+pub(crate) fn parse(text: &str, table: &TableMetadata) -> Result<SnapshotTransaction> {
+    // Serde would take an array for the keys in order.
+    if !text.trim_start().starts_with('{') {
+        return Err("a transaction is a JSON object of adds, removes, dvs and props".into());
+    }
+    let TransactionJson { adds, removes, dvs, props } = serde_json::from_str(text)?;
+    let mut tx = SnapshotTransaction::new();
+    for file in adds.into_iter().flatten() {
+        let path = file.file_path.clone();
+        tx.add_file(file.into_data_file(table).map_err(|error| format!("{path:?}: {error}"))?);
+    }
+    for path in removes.into_iter().flatten() {
+        tx.remove_file(path);
+    }
+    for (path, positions) in dvs.into_iter().flat_map(|pairs| pairs.0) {
+        tx.add_dv(path, DeletionVector::from_iter(positions));
+    }
+    for (key, value) in props.into_iter().flat_map(|pairs| pairs.0) {
+        tx.set_prop(key, value);
+    }
+    Ok(tx)
+}
+
+impl FileJson {
+    fn into_data_file(self, table: &TableMetadata) -> Result<DataFile<'static>> {
+        let spec_id = self.spec_id.unwrap_or(table.default_spec().id());
+        let spec =
+            table.spec(spec_id).ok_or(format!("the table has no partition spec {spec_id}"))?;
+        let (fields, values) = (table.partition_type(spec), self.partition.unwrap_or_default());
+        if values.len() != fields.len() {
+            let (given, wanted) = (values.len(), fields.len());
+            return Err(
+                format!("it has {given} partition values, but the spec has {wanted}").into()
+            );
+        }
+        let partition = fields.iter().zip(&values).map(|(field, bytes)| {
+            let value = bytes.as_ref().map(|bytes| Value::from_bytes(field.field_type(), &bytes.0));
+            value
+                .transpose()
+                .map_err(|error| format!("partition field {:?}: {error}", field.name()))
+        });
+        let partition = partition.collect::<Result<Vec<_>, _>>()?;
+        let content = match self.content {
+            None | Some(Content::Data) => FileContent::Data,
+            Some(Content::PositionDeletes) => FileContent::PositionDeletes,
+            Some(Content::EqualityDeletes) => FileContent::EqualityDeletes,
+        };
+        if self.content_offset.or(self.content_size_in_bytes).is_some() {
+            return Err("only a deletion vector has a content range, and those go in `dvs`".into());
+        }
+        let format = self.file_format.parse()?;
+        let file =
+            DataFile::new(self.file_path, format, self.record_count, self.file_size_in_bytes)
+                .with_content(content)
+                .with_spec_id(spec_id)
+                .with_partition(partition);
+        let file = with(file, self.column_sizes, |file, it| file.with_column_sizes(it.0));
+        let file = with(file, self.value_counts, |file, it| file.with_value_counts(it.0));
+        let file = with(file, self.null_value_counts, |file, it| file.with_null_value_counts(it.0));
+        let file = with(file, self.nan_value_counts, |file, it| file.with_nan_value_counts(it.0));
+        let file = with(file, self.lower_bounds, |file, it| file.with_lower_bounds(it.0));
+        let file = with(file, self.upper_bounds, |file, it| file.with_upper_bounds(it.0));
+        let file = with(file, self.key_metadata, |file, it| file.with_key_metadata(it.0));
+        let file = with(file, self.split_offsets, DataFile::with_split_offsets);
+        let file = with(file, self.equality_ids, DataFile::with_equality_ids);
+        let file = with(file, self.sort_order_id, DataFile::with_sort_order_id);
+        let file = with(file, self.first_row_id, DataFile::with_first_row_id);
+        Ok(with(file, self.referenced_data_file, DataFile::with_referenced_data_file))
+    }
+}
+
+fn with<F, T>(file: F, value: Option<T>, set: impl FnOnce(F, T) -> F) -> F {
+    match value {
+        Some(value) => set(file, value),
+        None => file,
+    }
+}
+
+struct Hex(Vec<u8>);
+
+impl AsRef<[u8]> for Hex {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl<'de> Deserialize<'de> for Hex {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let text = String::deserialize(from)?;
+        let digit = |byte: &u8| char::from(*byte).to_digit(16);
+        let byte = |pair: &[u8]| Some((digit(&pair[0])? * 16 + digit(pair.get(1)?)?) as u8);
+        let bytes = text.as_bytes().chunks(2).map(byte).collect::<Option<_>>();
+        bytes.map(Self).ok_or_else(|| D::Error::custom(format!("{text:.80?} is not bytes in hex")))
+    }
+}
+
+/// An object that refuses a repeated key, where a map would keep only the last.
+struct Pairs<K, V>(Vec<(K, V)>);
+
+impl<'de, K, V> Deserialize<'de> for Pairs<K, V>
+where
+    K: Deserialize<'de> + Clone + Eq + Hash + fmt::Debug,
+    V: Deserialize<'de>,
+{
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        from.deserialize_map(PairsVisitor(PhantomData))
+    }
+}
+
+struct PairsVisitor<K, V>(PhantomData<(K, V)>);
+
+impl<'de, K, V> Visitor<'de> for PairsVisitor<K, V>
+where
+    K: Deserialize<'de> + Clone + Eq + Hash + fmt::Debug,
+    V: Deserialize<'de>,
+{
+    type Value = Pairs<K, V>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let (mut pairs, mut keys) = (Vec::new(), HashSet::new());
+        while let Some((key, value)) = map.next_entry::<K, V>()? {
+            if !keys.insert(key.clone()) {
+                return Err(A::Error::custom(format!("the key {key:?} is given twice")));
+            }
+            pairs.push((key, value));
+        }
+        Ok(Pairs(pairs))
+    }
+}

@@ -1,0 +1,220 @@
+//! Staging a transaction on one version of a table.
+
+use std::collections::HashSet;
+
+use serde_json::{Value as Json, json};
+
+use super::changes::{Changes, Marked};
+use super::conflicts::{Before, Comparison};
+use super::files::Files;
+use super::manifests::{Output, stored_fixed_encoding};
+use super::rewrite::Rewritten;
+use super::survey::{Search, Survey};
+use super::{Settings, SnapshotTransaction, TableCommit, now_ms, summary, validate};
+use crate::error::{Result, ensure, err, quoted};
+use crate::manifest::{
+    DataFile, ManifestContent, ManifestFile, ManifestListMetadata, ManifestListWriter,
+};
+use crate::table::{ListedManifest, Snapshot, Table, TableMetadata};
+use crate::types::FormatVersion;
+
+/// What earlier attempts have read and written.
+#[derive(Default)]
+pub(super) struct Reusable {
+    format_version: Option<FormatVersion>,
+    search: Option<Search>,
+    adds: Option<Vec<ManifestFile>>,
+    vectors: Vectors,
+    rewritten: Rewritten,
+}
+
+/// Some vectors, the entries of their Puffin file, and the manifests of those.
+#[derive(Default)]
+struct Vectors {
+    marked: Vec<Marked>,
+    files: Vec<DataFile<'static>>,
+    manifests: Vec<ManifestFile>,
+}
+
+pub(super) struct Attempt<'a> {
+    tx: &'a SnapshotTransaction,
+    table: &'a Table,
+    snapshot_id: i64,
+    files: &'a Files,
+    settings: Settings,
+    parent: Option<&'a Snapshot>,
+}
+
+/// The snapshot that a commit to `branch` builds on.
+pub(super) fn parent<'a>(table: &'a TableMetadata, branch: &str) -> Result<Option<&'a Snapshot>> {
+    let Some(head) = table.refs().get(branch) else { return Ok(table.current_snapshot()) };
+    ensure!(head.is_branch(), InvalidInput, "{} is a tag, not a branch", quoted(branch));
+    Ok(table.snapshot(head.snapshot_id()))
+}
+
+impl<'a> Attempt<'a> {
+    pub(super) fn new(
+        tx: &'a SnapshotTransaction,
+        table: &'a Table,
+        snapshot_id: i64,
+        files: &'a Files,
+    ) -> Result<Self> {
+        let parent = parent(table.metadata(), tx.branch())?;
+        let found = parent.map(Snapshot::snapshot_id);
+        if let Some(required) = tx.required_parent.filter(|&required| required != found) {
+            let [found, required] = [found, required].map(Json::from);
+            return Err(err!(
+                Conflict,
+                "the parent snapshot is {found}, not {required} as required"
+            ));
+        }
+        Ok(Self {
+            tx,
+            table,
+            snapshot_id,
+            files,
+            settings: Settings::of(table.metadata())?,
+            parent,
+        })
+    }
+
+    /// The commit, and the locations of the new files that it needs.
+    pub(super) fn run(&self, reusable: &mut Reusable) -> Result<(TableCommit, HashSet<String>)> {
+        let Self { tx, table, snapshot_id, files, ref settings, parent } = *self;
+        let format_version = Some(table.metadata().format_version());
+        if reusable.format_version != format_version {
+            *reusable = Reusable { format_version, ..Reusable::default() };
+        }
+        let added_paths = validate::validate(tx, table.metadata())?;
+        let search = reusable.search.get_or_insert_with(|| Search::new(tx, &added_paths));
+        let manifests = self.manifests(parent)?;
+        let survey = self.survey(search, &manifests)?;
+        let Changes { mut added, vectors: marked, removed, drops } =
+            Changes::new(tx, &survey, &**table.storage())?;
+        let operation = summary::operation(tx, &added, !marked.is_empty(), &removed)?;
+
+        let fixed_encoding = stored_fixed_encoding(table, &manifests)?.or(tx.fixed_encoding);
+        let output = Output { table, settings, files, snapshot_id, fixed_encoding };
+        let adds = match &mut reusable.adds {
+            Some(adds) => adds,
+            none => none.insert(output.add(added.iter().copied(), self.data_sequence_number()?)?),
+        };
+        let carried = output.carry(&manifests, &drops, &mut reusable.rewritten)?;
+        let vectors = &mut reusable.vectors;
+        if vectors.marked != marked {
+            let files = output.vectors(&marked)?;
+            *vectors = Vectors { marked, manifests: output.add(&files, None)?, files };
+        }
+
+        let mut list = Vec::from_iter(adds.iter().chain(&vectors.manifests).chain(&carried));
+        list.sort_by_key(|manifest| manifest.content() != ManifestContent::Data);
+        let mut snapshot = self.write_list(&list)?;
+        added.extend(&vectors.files);
+        let mut summary = summary::summary(operation, &added, &removed, parent);
+        summary.extend(tx.props.clone());
+        snapshot["summary"] = json!(summary);
+
+        let commit = self.commit(snapshot)?;
+        let own = list.iter().filter(|manifest| manifest.added_snapshot_id() == snapshot_id);
+        let needed = own
+            .map(|manifest| manifest.manifest_path())
+            .chain(vectors.files.first().map(DataFile::file_path))
+            .chain(commit.snapshot().manifest_list());
+        let needed = needed.map(Into::into).collect();
+        Ok((commit, needed))
+    }
+
+    fn manifests(&self, snapshot: Option<&Snapshot>) -> Result<Vec<ListedManifest>> {
+        snapshot.map_or(Ok(Vec::new()), |snapshot| self.table.manifests(snapshot))
+    }
+
+    /// Finds the transaction's files in the parent, and makes sure that nothing conflicts.
+    fn survey(&self, search: &mut Search, manifests: &[ListedManifest]) -> Result<Survey> {
+        let Self { tx, table, parent, .. } = *self;
+        let read = tx.read_snapshot.flatten();
+        let is_same = read == parent.map(Snapshot::snapshot_id) || search.is_empty();
+        let now = search.survey(table, manifests, !is_same)?;
+        let before = match read.map(|id| table.metadata().snapshot(id)) {
+            _ if is_same => Before::Same,
+            Some(None) => Before::Unknown,
+            read => {
+                Before::Other(search.survey(table, &self.manifests(read.flatten())?, true)?.into())
+            }
+        };
+        Comparison { tx, search, before: &before, now: &now, storage: &**table.storage() }
+            .check()?;
+        Ok(now)
+    }
+
+    /// A compaction's rows are as old as the snapshot that it read, so later deletes must apply.
+    fn data_sequence_number(&self) -> Result<Option<i64>> {
+        let metadata = self.table.metadata();
+        let is_numbered = self.tx.is_compaction && metadata.format_version() > FormatVersion::V1;
+        let Some(id) = self.tx.read_snapshot.flatten().filter(|_| is_numbered) else {
+            return Ok(None);
+        };
+        let read = metadata.snapshot(id).map(Snapshot::sequence_number);
+        read.map(Some)
+            .ok_or_else(|| err!(Conflict, "the snapshot that was read, {id}, has expired"))
+    }
+
+    /// Writes the manifest list, and returns the snapshot that has it, but for its summary.
+    fn write_list(&self, manifests: &[&ManifestFile]) -> Result<Json> {
+        let (table, id) = (self.table.metadata(), self.snapshot_id);
+        let parent_id = self.parent.map(Snapshot::snapshot_id);
+        let number = table.last_sequence_number().checked_add(1);
+        let number =
+            number.ok_or_else(|| err!(Corrupt, "the table has no sequence number left"))?;
+        let (list, number, first_row_id) = match (table.format_version(), table.next_row_id()) {
+            (FormatVersion::V1, _) => (ManifestListMetadata::v1(id, parent_id), None, None),
+            (FormatVersion::V2, _) => {
+                (ManifestListMetadata::v2(id, parent_id, number), Some(number), None)
+            }
+            (FormatVersion::V3, Some(first @ 0..)) => {
+                (ManifestListMetadata::v3(id, parent_id, number, first), Some(number), Some(first))
+            }
+            _ => return Err(err!(Corrupt, "the table has no valid `next-row-id`")),
+        };
+        let mut bytes = Vec::new();
+        let mut writer =
+            ManifestListWriter::with_options(&mut bytes, &list, &self.settings.write_options)?;
+        manifests.iter().try_for_each(|manifest| writer.write(manifest))?;
+        let next_row_id = writer.finish()?.next_row_id();
+        let folder = &self.settings.metadata_folder;
+        let locate = |name: &str| format!("{folder}/snap-{id}-{name}.avro");
+
+        // Java refuses metadata whose times run backwards, and another writer's clock may be fast.
+        let earlier = table.snapshots().iter().map(Snapshot::timestamp_ms);
+        let mut snapshot = json!({
+            "snapshot-id": id,
+            "timestamp-ms": earlier.fold(now_ms().max(table.last_updated_ms()), i64::max),
+            "manifest-list": self.files.create(self.table, &bytes, locate)?,
+            "schema-id": table.current_schema().id(),
+        });
+        let added_rows = next_row_id.zip(first_row_id).map(|(next, first)| next - first);
+        for (key, value) in [
+            ("parent-snapshot-id", parent_id),
+            ("sequence-number", number),
+            ("first-row-id", first_row_id),
+            ("added-rows", added_rows),
+        ] {
+            if let Some(value) = value {
+                snapshot[key] = value.into();
+            }
+        }
+        Ok(snapshot)
+    }
+
+    fn commit(&self, snapshot_json: Json) -> Result<TableCommit> {
+        let (table, branch) = (self.table.metadata(), self.tx.branch());
+        Ok(TableCommit {
+            table_uuid: table.table_uuid().map(Into::into),
+            format_version: table.format_version(),
+            branch: branch.into(),
+            head: table.refs().get(branch).copied(),
+            snapshot: Snapshot::from_json(&snapshot_json.to_string())
+                .map_err(std::io::Error::from)?,
+            snapshot_json,
+        })
+    }
+}

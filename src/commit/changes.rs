@@ -1,0 +1,132 @@
+//! What a transaction comes to on one snapshot: the entries that go, and the vectors that come.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::SnapshotTransaction;
+use super::parallel::on_threads;
+use super::survey::{Located, Survey, attached_to, partition_key};
+use super::validate::{check_positions, covers};
+use crate::error::{Result, ensure, quoted};
+use crate::manifest::{DataFile, FileContent};
+use crate::puffin::DeletionVector;
+use crate::table::{Storage, load_vector};
+
+/// A data file, and all of its deleted rows.
+pub(super) type Marked = (DataFile<'static>, DeletionVector);
+
+#[derive(Default)]
+pub(super) struct Changes<'a> {
+    /// The transaction's files, apart from those that have no row left.
+    pub(super) added: Vec<&'a DataFile<'static>>,
+    pub(super) vectors: Vec<Marked>,
+    pub(super) removed: Vec<&'a DataFile<'static>>,
+    /// The places of the removed entries, by the place of their manifest in the list.
+    pub(super) drops: BTreeMap<usize, BTreeSet<u64>>,
+}
+
+impl<'a> Changes<'a> {
+    /// Every file that the transaction needs must be in the survey.
+    pub(super) fn new(
+        tx: &'a SnapshotTransaction,
+        now: &'a Survey,
+        storage: &dyn Storage,
+    ) -> Result<Self> {
+        let (mut changes, mut unmatched) = (Self::default(), BTreeMap::from_iter(&tx.dvs));
+        for file in &tx.adds {
+            let vector = tx.dvs.get_key_value(file.file_path());
+            let vector = vector.and_then(|(path, _)| unmatched.remove(path));
+            if !vector.is_some_and(|vector| covers(vector, file)) {
+                changes.added.push(file);
+                let vector = vector.filter(|vector| !vector.is_empty());
+                changes.vectors.extend(vector.map(|vector| (file.clone(), vector.clone())));
+            }
+        }
+        check_partitions(tx, now)?;
+        tx.removes.iter().for_each(|path| changes.remove(now, path));
+
+        let live = |(path, vector): (&String, _)| Some((now.get(path)?.file(), vector));
+        let marks: Vec<_> = unmatched.into_iter().filter_map(live).collect();
+        let unions = on_threads(storage.concurrency(), &marks, |(file, vector)| {
+            union(tx, now, storage, file, vector)
+                .map_err(|error| error.at(quoted(file.file_path())))
+        })?;
+        for (&(file, _), vector) in marks.iter().zip(unions) {
+            match vector {
+                Some(vector) if covers(&vector, file) => changes.remove(now, file.file_path()),
+                Some(vector) => {
+                    changes.drop_all(now.attached.get(file.file_path().as_bytes()));
+                    changes.vectors.push((file.clone(), vector));
+                }
+                None => {}
+            }
+        }
+        Ok(changes)
+    }
+
+    fn remove(&mut self, now: &'a Survey, path: &str) {
+        self.drop_all(now.files.get(path));
+        self.drop_all(now.attached.get(path.as_bytes()));
+    }
+
+    fn drop_all(&mut self, entries: Option<&'a Vec<Located>>) {
+        for located in entries.into_iter().flatten() {
+            if self.drops.entry(located.manifest).or_default().insert(located.place()) {
+                self.removed.push(located.file());
+            }
+        }
+    }
+}
+
+/// The new vector of a live file, unless it needs none.
+fn union(
+    tx: &SnapshotTransaction,
+    now: &Survey,
+    storage: &dyn Storage,
+    file: &DataFile<'_>,
+    positions: &DeletionVector,
+) -> Result<Option<DeletionVector>> {
+    check_positions(file, positions)?;
+    let path = file.file_path();
+    if positions.is_empty() || tx.removes.contains(path) {
+        return Ok(None);
+    }
+    let deletes = now.deletes(path)?;
+    let Some(stored) = deletes.iter().find(|file| file.is_deletion_vector()) else {
+        let hides = deletes.iter().any(|file| file.content() == FileContent::PositionDeletes);
+        ensure!(
+            !hides || tx.included_position_deletes.contains(path) || covers(positions, file),
+            InvalidInput,
+            "position delete files apply to it, and a vector would bring their rows back unless \
+             it is stated to include them"
+        );
+        return Ok(Some(positions.clone()));
+    };
+    let mut vector = load_vector(storage, stored)?;
+    // Stray positions would make the count say that no row is left.
+    check_positions(file, &vector).map_err(|error| error.at("its stored vector"))?;
+    let before = vector.cardinality();
+    vector.union_with(positions);
+    Ok((vector.cardinality() > before).then_some(vector))
+}
+
+/// Readers look for position deletes in the partition of their data file.
+fn check_partitions(tx: &SnapshotTransaction, now: &Survey) -> Result<()> {
+    let mut named = tx.adds.iter().filter_map(|file| Some((file, attached_to(file)?))).peekable();
+    if named.peek().is_none() {
+        return Ok(());
+    }
+    let live = now.files.values().flatten().map(Located::file);
+    let by_path: HashMap<_, _> =
+        live.chain(&tx.adds).map(|f| (f.file_path().as_bytes(), f)).collect();
+    for (deletes, path) in named {
+        let data = by_path.get(path).filter(|file| file.content() == FileContent::Data);
+        ensure!(
+            data.is_some_and(|data| partition_key(data) == partition_key(deletes)),
+            InvalidInput,
+            "{}: {} is not a data file of the same spec and partition",
+            quoted(deletes.file_path()),
+            quoted(path)
+        );
+    }
+    Ok(())
+}

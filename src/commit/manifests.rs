@@ -1,0 +1,146 @@
+//! Writing a commit's new manifests, and its Puffin file.
+
+use std::collections::BTreeMap;
+
+use super::Settings;
+use super::changes::Marked;
+use super::files::Files;
+use crate::error::{Result, ensure, err, quoted};
+use crate::manifest::{
+    DataFile, FileContent, FileFormat, ManifestContent, ManifestEntry, ManifestFile,
+    ManifestMetadata, RollingManifestWriter, WrittenManifest,
+};
+use crate::puffin::PuffinWriter;
+use crate::record::FixedEncoding;
+use crate::table::{ListedManifest, Table, TableMetadata, in_file};
+use crate::types::{Field, PartitionSpec, Transform, Type};
+
+/// Where and how one attempt writes.
+pub(super) struct Output<'a> {
+    pub(super) table: &'a Table,
+    pub(super) settings: &'a Settings,
+    pub(super) files: &'a Files,
+    pub(super) snapshot_id: i64,
+    pub(super) fixed_encoding: Option<FixedEncoding>,
+}
+
+impl Output<'_> {
+    /// Writes the manifests that add `files`. Data files get `sequence_number`, if there is one.
+    pub(super) fn add<'f>(
+        &self,
+        files: impl IntoIterator<Item = &'f DataFile<'static>>,
+        sequence_number: Option<i64>,
+    ) -> Result<Vec<ManifestFile>> {
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for file in files {
+            let is_data = file.content() == FileContent::Data;
+            groups.entry((is_data, file.spec_id().unwrap_or(0))).or_default().push(file);
+        }
+        let mut manifests = Vec::new();
+        for ((is_data, spec_id), files) in groups {
+            let spec = self.table.metadata().spec(spec_id).ok_or_else(|| {
+                let path = quoted(files[0].file_path());
+                err!(InvalidInput, "{path}: the table has no partition spec {spec_id}")
+            })?;
+            let content = if is_data { ManifestContent::Data } else { ManifestContent::Deletes };
+            let metadata =
+                self.metadata(content, spec, self.table.metadata().partition_type(spec))?;
+            let Settings { write_options, target_bytes, .. } = self.settings;
+            let store = |bytes: Vec<u8>, written| self.store(&bytes, &written);
+            let mut writer =
+                RollingManifestWriter::new(&metadata, write_options, *target_bytes, store);
+            for file in files {
+                let entry = ManifestEntry::added(self.snapshot_id, file.borrowed());
+                let entry = entry.as_added(self.snapshot_id);
+                writer.write(&match sequence_number.filter(|_| is_data) {
+                    Some(number) => entry.with_sequence_number(number),
+                    None => entry,
+                })?;
+            }
+            manifests.extend(writer.finish()?);
+        }
+        Ok(manifests)
+    }
+
+    /// Writes the vectors into one Puffin file, and returns what manifests are to say of them.
+    pub(super) fn vectors(&self, marked: &[Marked]) -> Result<Vec<DataFile<'static>>> {
+        if marked.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut writer = PuffinWriter::new();
+        let blobs =
+            marked.iter().map(|(data, vector)| writer.write_vector(data.file_path(), vector));
+        let blobs: Vec<_> = blobs.collect::<Result<_>>()?;
+        let (bytes, folder) = (writer.finish()?, &self.settings.data_folder);
+        let locate = |name: &str| format!("{folder}/{name}-deletes.puffin");
+        let location = self.files.create(self.table, &bytes, locate)?;
+        let files = marked.iter().zip(blobs).map(|((data, vector), blob)| {
+            let (rows, size) = (vector.cardinality() as i64, bytes.len() as i64);
+            DataFile::new(location.clone(), FileFormat::Puffin, rows, size)
+                .with_content(FileContent::PositionDeletes)
+                .with_spec_id(data.spec_id().unwrap_or(0))
+                .with_partition(data.partition().iter())
+                .with_referenced_data_file(data.file_path().to_owned())
+                .with_content_range(blob.offset() as i64, blob.length() as i64)
+        });
+        Ok(files.collect())
+    }
+
+    pub(super) fn metadata(
+        &self,
+        content: ManifestContent,
+        spec: &PartitionSpec,
+        partition_type: Vec<Field>,
+    ) -> Result<ManifestMetadata> {
+        let table = self.table.metadata();
+        ensure!(
+            self.fixed_encoding.is_some() || !has_fixed_values(table, spec),
+            InvalidInput,
+            "the table is partitioned by a fixed-length column and has no manifest to follow, so \
+             the fixed encoding must be chosen: Java reads only its own, others only the spec's"
+        );
+        // Readers bind the header's spec to the header's schema, so it should have the columns.
+        let older = || table.schemas().iter().rev().find(|it| spec.partition_type(it).is_ok());
+        let schema = match spec.partition_type(table.current_schema()) {
+            Ok(_) => table.current_schema(),
+            Err(_) => older().unwrap_or(table.current_schema()),
+        };
+        let metadata =
+            ManifestMetadata::typed(table.format_version(), content, schema, spec, partition_type)?;
+        Ok(metadata.with_fixed_encoding(self.fixed_encoding.unwrap_or_default()))
+    }
+
+    pub(super) fn store(&self, bytes: &[u8], written: &WrittenManifest) -> Result<ManifestFile> {
+        let folder = &self.settings.metadata_folder;
+        let location =
+            self.files.create(self.table, bytes, |name| format!("{folder}/{name}.avro"))?;
+        Ok(written.to_manifest_file(location, self.snapshot_id))
+    }
+}
+
+/// The form of `fixed[N]` values in the first manifest that has any.
+pub(super) fn stored_fixed_encoding(
+    table: &Table,
+    manifests: &[ListedManifest],
+) -> Result<Option<FixedEncoding>> {
+    let metadata = table.metadata();
+    let specs = metadata.specs().iter().filter(|spec| has_fixed_values(metadata, spec));
+    let ids: Vec<i32> = specs.map(PartitionSpec::id).collect();
+    let has_some =
+        |it: &&ListedManifest| it.is_inline || ids.contains(&it.file.partition_spec_id());
+    for manifest in manifests.iter().filter(has_some).filter(|_| !ids.is_empty()) {
+        let location = manifest.file.manifest_path();
+        let bytes = table.read(location)?;
+        if let form @ Some(_) = manifest.reader(&bytes).map_err(in_file(location))?.fixed_encoding()
+        {
+            return Ok(form);
+        }
+    }
+    Ok(None)
+}
+
+fn has_fixed_values(metadata: &TableMetadata, spec: &PartitionSpec) -> bool {
+    spec.fields().iter().zip(metadata.partition_type(spec)).any(|(field, typed)| {
+        *field.transform() != Transform::Void && matches!(typed.field_type(), Type::Fixed(_))
+    })
+}

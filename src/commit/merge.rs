@@ -1,0 +1,48 @@
+//! Choosing the small manifests to merge.
+
+use std::collections::HashMap;
+
+use super::Settings;
+use crate::table::ListedManifest;
+
+/// Divides the manifests that have live files into bins, each of which becomes one manifest. Bins,
+/// and the places in them, are in the order of the list, which starts with the newest.
+///
+/// Neighbours of one spec and content are packed from the oldest on, once there are enough of them.
+/// The newest bin waits until it has enough by itself, or every commit would rewrite it. This
+/// commit's own manifest counts, but is merged by a later one, so that a retry can keep it.
+pub(super) fn bins(manifests: &[ListedManifest], settings: &Settings) -> Vec<Vec<usize>> {
+    let mut groups = HashMap::<_, Vec<usize>>::new();
+    for (place, ListedManifest { file, is_inline }) in manifests.iter().enumerate().rev() {
+        if file.has_live_files() {
+            // Nothing is known of an inline manifest, so it is a group of its own.
+            let key = (file.content(), file.partition_spec_id(), is_inline.then_some(place));
+            groups.entry(key).or_default().push(place);
+        }
+    }
+    let is_enough = |places: &[usize]| {
+        settings.min_count_to_merge.is_some_and(|least| places.len() + 1 >= least)
+    };
+    let mut bins = Vec::new();
+    for group in groups.into_values() {
+        let (mut newest, mut size) = (Vec::new(), 0_u64);
+        for &place in &group {
+            let length = manifests[place].file.manifest_length().max(0) as u64;
+            let fits = size.saturating_add(length) <= settings.target_bytes && is_enough(&group);
+            if !fits && !newest.is_empty() {
+                bins.push(std::mem::take(&mut newest));
+                size = 0;
+            }
+            newest.push(place);
+            size = size.saturating_add(length);
+        }
+        if is_enough(&newest) {
+            bins.push(newest);
+        } else {
+            bins.extend(newest.into_iter().map(|place| vec![place]));
+        }
+    }
+    bins.iter_mut().for_each(|bin| bin.reverse());
+    bins.sort_unstable();
+    bins
+}

@@ -1,0 +1,75 @@
+//! Changing some keys of a JSON object, and leaving the text of the others as it is.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde_json::Value as Json;
+use serde_json::value::RawValue;
+
+use crate::error::{Result, err};
+
+/// Each key, and the JSON text of its value.
+pub(super) struct Object<'a>(BTreeMap<String, Cow<'a, str>>);
+
+impl<'a> Object<'a> {
+    pub(super) fn parse(text: &'a str) -> Result<Self> {
+        let object: BTreeMap<String, &RawValue> = parse(text)?;
+        Ok(Self(object.into_iter().map(|(key, value)| (key, value.get().into())).collect()))
+    }
+
+    pub(super) fn set(&mut self, key: &str, value: impl Into<Json>) {
+        self.0.insert(key.into(), value.into().to_string().into());
+    }
+
+    /// Edits the object under `key`, which starts empty if it is missing.
+    pub(super) fn edit(
+        &mut self,
+        key: &str,
+        edit: impl FnOnce(&mut Object<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let mut inner = Object::parse(self.get(key).unwrap_or("{}"))?;
+        edit(&mut inner)?;
+        let text = inner.to_string();
+        self.0.insert(key.into(), text.into());
+        Ok(())
+    }
+
+    /// Appends to the array under `key`.
+    pub(super) fn push(&mut self, key: &str, item: &Json) -> Result<()> {
+        let array = self.get(key).unwrap_or("[]").strip_suffix(']').map(str::trim_end);
+        let open = array.ok_or_else(|| err!(Corrupt, "the table's `{key}` is not an array"))?;
+        let text = format!("{open}{}{item}]", if open == "[" { "" } else { "," });
+        self.0.insert(key.into(), text.into());
+        Ok(())
+    }
+
+    /// Drops all but the last `count` items of the array under `key`.
+    pub(super) fn keep_last(&mut self, key: &str, count: usize) -> Result<()> {
+        let items: Vec<&RawValue> = parse(self.get(key).unwrap_or("[]"))?;
+        let kept = items[items.len().saturating_sub(count)..].iter().map(|item| item.get());
+        let text = format!("[{}]", Vec::from_iter(kept).join(","));
+        self.0.insert(key.into(), text.into());
+        Ok(())
+    }
+
+    fn get(&self, key: &str) -> Option<&str> {
+        self.0.get(key).map(|text| &**text).filter(|text| *text != "null")
+    }
+}
+
+fn parse<'a, T: serde::Deserialize<'a>>(text: &'a str) -> Result<T> {
+    serde_json::from_str(text).map_err(|error| {
+        err!(Corrupt, "not valid table metadata: {}", error.to_string().escape_debug())
+    })
+}
+
+impl fmt::Display for Object<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("{")?;
+        for (place, (key, value)) in self.0.iter().enumerate() {
+            write!(f, "{}{}:{value}", if place == 0 { "" } else { "," }, Json::from(&**key))?;
+        }
+        f.write_str("}")
+    }
+}

@@ -1,0 +1,128 @@
+//! A snapshot's operation and counts, under Java's keys.
+
+use std::collections::{BTreeMap, HashSet};
+
+use super::SnapshotTransaction;
+use crate::error::{Result, ensure};
+use crate::manifest::{DataFile, FileContent};
+use crate::table::Snapshot;
+
+const OPERATION: &str = "operation";
+const CHANGED_PARTITIONS: &str = "changed-partition-count";
+
+/// Something that is counted over the files added and those removed.
+struct Measure {
+    name: &'static str,
+    /// Data is "deleted", and all else "removed".
+    verb: &'static str,
+    has_total: bool,
+    of: fn(&DataFile<'_>) -> i64,
+}
+
+const fn measure(
+    name: &'static str,
+    verb: &'static str,
+    has_total: bool,
+    of: fn(&DataFile<'_>) -> i64,
+) -> Measure {
+    Measure { name, verb, has_total, of }
+}
+
+const MEASURES: [Measure; 9] = {
+    use FileContent::*;
+    [
+        measure("data-files", "deleted", true, |file| (file.content() == Data).into()),
+        measure("records", "deleted", true, |file| rows(file, Data)),
+        measure("files-size", "removed", true, size),
+        measure("delete-files", "removed", true, |file| (file.content() != Data).into()),
+        measure("position-deletes", "removed", true, |file| rows(file, PositionDeletes)),
+        measure("equality-deletes", "removed", true, |file| rows(file, EqualityDeletes)),
+        measure("dvs", "removed", false, |file| file.is_deletion_vector().into()),
+        measure("position-delete-files", "removed", false, |file| {
+            (file.content() == PositionDeletes && !file.is_deletion_vector()).into()
+        }),
+        measure("equality-delete-files", "removed", false, |file| {
+            (file.content() == EqualityDeletes).into()
+        }),
+    ]
+};
+
+fn rows(file: &DataFile<'_>, content: FileContent) -> i64 {
+    if file.content() == content { file.record_count() } else { 0 }
+}
+
+/// A vector counts with its own share of its Puffin file.
+fn size(file: &DataFile<'_>) -> i64 {
+    let share = file.content_size_in_bytes().filter(|_| file.is_deletion_vector());
+    share.unwrap_or(file.file_size_in_bytes())
+}
+
+pub(super) fn is_computed(key: &str) -> bool {
+    let is_measured = |(verb, name): (&str, &str)| {
+        let fits =
+            |it: &Measure| verb == "added" || verb == it.verb || (verb == "total" && it.has_total);
+        MEASURES.iter().any(|measure| measure.name == name && fits(measure))
+    };
+    key == OPERATION || key == CHANGED_PARTITIONS || key.split_once('-').is_some_and(is_measured)
+}
+
+type Files<'a> = [&'a DataFile<'static>];
+
+fn sum(files: &Files<'_>, of: impl Fn(&DataFile<'_>) -> i64) -> i128 {
+    files.iter().map(|file| i128::from(of(file))).sum()
+}
+
+pub(super) fn operation(
+    tx: &SnapshotTransaction,
+    added: &Files<'_>,
+    has_vectors: bool,
+    removed: &Files<'_>,
+) -> Result<&'static str> {
+    let is_data = |file: &&DataFile<'_>| file.content() == FileContent::Data;
+    let deletes = has_vectors || !removed.is_empty() || !added.iter().all(is_data);
+    if tx.is_compaction {
+        let [more, fewer] = [added, removed].map(|all| sum(all, |it| rows(it, FileContent::Data)));
+        ensure!(more <= fewer, InvalidInput, "a compaction cannot turn {fewer} rows into {more}");
+        return Ok("replace");
+    }
+    Ok(match (added.iter().any(is_data), deletes) {
+        (_, false) => "append",
+        (false, true) => "delete",
+        (true, true) => "overwrite",
+    })
+}
+
+pub(super) fn summary(
+    operation: &str,
+    added: &Files<'_>,
+    removed: &Files<'_>,
+    parent: Option<&Snapshot>,
+) -> BTreeMap<String, String> {
+    let before = parent.map(Snapshot::summary);
+    let mut summary = BTreeMap::from([(OPERATION.into(), operation.into())]);
+    for Measure { name, verb, has_total, of } in MEASURES {
+        let (more, fewer) = (sum(added, of), sum(removed, of));
+        let total_key = format!("total-{name}");
+        // A total that the parent lacks cannot be known.
+        let base = before.as_ref().map_or(Some(0), |it| it.get(&total_key)?.parse::<i64>().ok());
+        let total = base.filter(|_| has_total).map(|base| i128::from(base) + more - fewer);
+        for (key, count) in [
+            (format!("added-{name}"), Some(more).filter(|&count| count != 0)),
+            (format!("{verb}-{name}"), Some(fewer).filter(|&count| count != 0)),
+            (total_key, total),
+        ] {
+            let count = count.filter(|count| (0..=i64::MAX.into()).contains(count));
+            summary.extend(count.map(|count| (key, count.to_string())));
+        }
+    }
+    let (mut partitions, mut key) = (HashSet::new(), Vec::new());
+    for file in added.iter().chain(removed) {
+        key.clear();
+        file.partition_key(&mut key);
+        if !partitions.contains(&key) {
+            partitions.insert(key.clone());
+        }
+    }
+    summary.insert(CHANGED_PARTITIONS.into(), partitions.len().to_string());
+    summary
+}

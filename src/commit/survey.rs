@@ -1,0 +1,218 @@
+//! Finding the files that a transaction names, and their deletes, in a snapshot.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
+
+use super::SnapshotTransaction;
+use super::file_ref::Place;
+use super::parallel::in_parallel;
+use super::scope::Scope;
+use crate::error::Result;
+use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestEntry};
+use crate::scan::{DeleteIndex, KeyColumns, entries, referenced_file};
+use crate::table::{ListedManifest, Table, in_file};
+
+/// What decides a manifest's entries. One from before version 3 gets its row id later.
+pub(super) type ManifestKey = (String, Option<i64>);
+
+pub(super) fn key_of(manifest: &ListedManifest) -> ManifestKey {
+    (manifest.file.manifest_path().into(), manifest.file.first_row_id())
+}
+
+/// A live entry, and its place in its manifest.
+type Found = Arc<(u64, ManifestEntry<'static>)>;
+
+/// A live entry, and the place of its manifest in the list.
+pub(super) struct Located {
+    pub(super) manifest: usize,
+    found: Found,
+}
+
+impl Located {
+    pub(super) fn place(&self) -> u64 {
+        self.found.0
+    }
+
+    pub(super) fn entry(&self) -> &ManifestEntry<'static> {
+        &self.found.1
+    }
+
+    pub(super) fn file(&self) -> &DataFile<'static> {
+        self.entry().data_file()
+    }
+}
+
+/// The part of a snapshot that matters to a transaction.
+#[derive(Default)]
+pub(super) struct Survey {
+    /// Data files and delete files by path. A damaged table may have a path twice.
+    pub(super) files: HashMap<String, Vec<Located>>,
+    /// Vectors and position delete files, by the one data file that they are for.
+    pub(super) attached: HashMap<Vec<u8>, Vec<Located>>,
+    index: DeleteIndex,
+}
+
+impl Survey {
+    pub(super) fn get(&self, path: &str) -> Option<&Located> {
+        self.files.get(path)?.first()
+    }
+
+    /// The deletes that apply to a file, as a scan would give them.
+    pub(super) fn deletes(&self, path: &str) -> Result<Vec<DataFile<'static>>> {
+        let Some(data) = self.get(path).filter(|it| it.file().content() == FileContent::Data)
+        else {
+            return Ok(Vec::new());
+        };
+        let runs = self.index.deletes_for(data.entry(), &mut Vec::new())?;
+        Ok(entries(&runs).map(|entry| entry.data_file().clone()).collect())
+    }
+}
+
+/// What to look for, and what each manifest had of it. A retry reads only the new manifests.
+#[derive(Debug)]
+pub(super) struct Search {
+    /// The files that must be live, with their partitions where known.
+    pub(super) needed: BTreeMap<String, Option<Place>>,
+    /// Those, and the added paths if they are to be checked.
+    paths: HashSet<Box<[u8]>>,
+    /// The partitions of added position delete files that name no one data file, by their keys.
+    pub(super) partitions: HashMap<Vec<u8>, Place>,
+    seen: HashMap<ManifestKey, Vec<Found>>,
+}
+
+impl Search {
+    pub(super) fn new(tx: &SnapshotTransaction, added: &HashSet<&str>) -> Self {
+        let (mut needed, mut partitions) = (BTreeMap::new(), HashMap::new());
+        for file in tx.adds.iter().filter(|file| file.content() == FileContent::PositionDeletes) {
+            match referenced_file(file).map(String::from_utf8_lossy) {
+                Some(path) => _ = needed.insert(path.into_owned(), Some(Place::of(file))),
+                None => _ = partitions.insert(partition_key(file), Place::of(file)),
+            }
+        }
+        for path in tx.removes.iter().chain(tx.dvs.keys()) {
+            needed.insert(path.clone(), tx.places.get(path).cloned());
+        }
+        needed.retain(|path, _| !added.contains(&**path));
+        let checked = added.iter().copied().filter(|_| tx.checks_adds);
+        let paths = needed.keys().map(String::as_str).chain(checked);
+        let paths = paths.map(|path| path.as_bytes().into()).collect();
+        Self { needed, paths, partitions, seen: HashMap::new() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.paths.is_empty() && self.partitions.is_empty()
+    }
+
+    /// Searches the manifests of one snapshot. The files of whole `partitions` are needed only to
+    /// compare two snapshots.
+    pub(super) fn survey(
+        &mut self,
+        table: &Table,
+        manifests: &[ListedManifest],
+        in_partitions: bool,
+    ) -> Result<Survey> {
+        let (metadata, mut opened) = (table.metadata(), BTreeSet::new());
+        let places = self.needed.values().flatten().cloned();
+        let whole = self.partitions.values().filter(|_| in_partitions).cloned();
+        let scope = Scope::new(metadata, places.chain(whole));
+        if self.needed.values().flatten().count() == self.paths.len() {
+            self.open(table, manifests, &mut opened, |manifest| scope.may_hold(manifest))?;
+        }
+        let found: HashSet<&str> =
+            self.found(manifests, &opened).map(|(_, it)| it.1.data_file().file_path()).collect();
+        if self.paths.len() > self.needed.len() || !self.needed.keys().all(|p| found.contains(&**p))
+        {
+            self.open(table, manifests, &mut opened, |_| true)?;
+        }
+
+        let files = self.found(manifests, &opened).map(|(_, it)| it.1.data_file());
+        let data = files.filter(|file| file.content() == FileContent::Data);
+        let scope = Scope::new(metadata, data.map(Place::of));
+        self.open(table, manifests, &mut opened, |manifest| {
+            manifest.file.content() == ManifestContent::Deletes && scope.may_have_deletes(manifest)
+        })?;
+
+        let (mut survey, mut deletes) = (Survey::default(), Vec::new());
+        for (manifest, found) in self.found(manifests, &opened) {
+            let (file, located) =
+                (found.1.data_file(), || Located { manifest, found: found.clone() });
+            if file.content() != FileContent::Data {
+                deletes.push(found.1.clone());
+            }
+            if let Some(data_file) = attached_to(file) {
+                survey.attached.entry(data_file.into()).or_default().push(located());
+            }
+            if !file.is_deletion_vector() {
+                survey.files.entry(file.file_path().into()).or_default().push(located());
+            }
+        }
+        if !deletes.is_empty() {
+            let columns = KeyColumns::of(metadata);
+            survey.index = DeleteIndex::new(deletes, metadata.specs(), &columns, &[])?;
+        }
+        Ok(survey)
+    }
+
+    fn open(
+        &mut self,
+        table: &Table,
+        manifests: &[ListedManifest],
+        opened: &mut BTreeSet<usize>,
+        chosen: impl Fn(&ListedManifest) -> bool,
+    ) -> Result<()> {
+        let mut unseen = Vec::new();
+        for (number, manifest) in manifests.iter().enumerate() {
+            let is_new =
+                manifest.file.has_live_files() && chosen(manifest) && opened.insert(number);
+            unseen
+                .extend((is_new && !self.seen.contains_key(&key_of(manifest))).then_some(manifest));
+        }
+        let found = in_parallel(&**table.storage(), &unseen, |manifest| {
+            let location = manifest.file.manifest_path();
+            let found = self.sift(table, manifest, &table.read(location)?);
+            Ok((key_of(manifest), found.map_err(in_file(location))?))
+        })?;
+        self.seen.extend(found);
+        Ok(())
+    }
+
+    fn sift(&self, table: &Table, manifest: &ListedManifest, bytes: &[u8]) -> Result<Vec<Found>> {
+        let (mut reader, _) = manifest.open(bytes, table.metadata().specs())?;
+        let (mut found, mut place) = (Vec::new(), 0);
+        while let Some(entry) = reader.next_entry()? {
+            if entry.is_alive() && self.wants(entry.data_file()) {
+                found.push(Arc::new((place, entry.into_owned())));
+            }
+            place += 1;
+        }
+        Ok(found)
+    }
+
+    #[inline]
+    fn wants(&self, file: &DataFile<'_>) -> bool {
+        let may_apply = || attached_to(file).is_none_or(|path| self.paths.contains(path));
+        self.paths.contains(file.file_path().as_bytes())
+            || (file.content() != FileContent::Data && may_apply())
+            || (!self.partitions.is_empty() && self.partitions.contains_key(&partition_key(file)))
+    }
+
+    fn found<'a>(
+        &'a self,
+        manifests: &'a [ListedManifest],
+        opened: &'a BTreeSet<usize>,
+    ) -> impl Iterator<Item = (usize, &'a Found)> {
+        let of = |number: usize| &self.seen[&key_of(&manifests[number])];
+        opened.iter().flat_map(move |&number| of(number).iter().map(move |found| (number, found)))
+    }
+}
+
+/// The one data file that a vector or position delete file is for.
+pub(super) fn attached_to<'a>(file: &'a DataFile<'_>) -> Option<&'a [u8]> {
+    (file.content() == FileContent::PositionDeletes).then(|| referenced_file(file))?
+}
+
+pub(super) fn partition_key(file: &DataFile<'_>) -> Vec<u8> {
+    let mut key = Vec::new();
+    file.partition_key(&mut key);
+    key
+}

@@ -1,0 +1,203 @@
+//! Describing a change to a table.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::FileRef;
+use super::file_ref::Place;
+use crate::manifest::{DataFile, FileContent};
+use crate::puffin::DeletionVector;
+use crate::record::FixedEncoding;
+use crate::table::MAIN;
+
+/// One change to a table: files to add, files to remove and rows to delete, all in one snapshot.
+///
+/// This only describes the change. It is checked, and files are written, when a
+/// [`Catalog`](crate::Catalog::commit_transaction) commits it or a
+/// [`PendingCommit`](super::PendingCommit) stages it.
+///
+/// ```
+/// use iceberg_manifest::{DataFile, DeletionVector, FileFormat, SnapshotTransaction};
+///
+/// let mut tx = SnapshotTransaction::new();
+/// tx.add_file(DataFile::new("s3://bucket/table/data/c.parquet", FileFormat::Parquet, 10, 900));
+/// tx.remove_file("s3://bucket/table/data/a.parquet");
+/// tx.add_dv("s3://bucket/table/data/b.parquet", DeletionVector::from_iter([4, 7]));
+/// tx.set_prop("job", "flush");
+/// assert_eq!((tx.num_adds(), tx.num_removes()), (1, 1));
+/// ```
+///
+/// # Conflicts
+/// Other commits may land between the [snapshot that it read](Self::set_read_snapshot) and its own.
+/// It then fails with [`Conflict`](crate::ErrorKind::Conflict) if:
+/// - a file that it removes or marks rows of is gone;
+/// - it adds data, and the deletes of a file that it removes have changed, since its new files
+///   would bring rows back;
+/// - it adds data, and a row that it marks has been deleted since, since two updates of one row
+///   would both survive. Delete files are not read, so a new one counts for every row of the files
+///   that it applies to.
+#[derive(Clone, Debug, Default)]
+pub struct SnapshotTransaction {
+    pub(super) adds: Vec<DataFile<'static>>,
+    pub(super) removes: BTreeSet<String>,
+    pub(super) dvs: BTreeMap<String, DeletionVector>,
+    /// The partitions of the files above, where the caller gave them.
+    pub(super) places: BTreeMap<String, Place>,
+    pub(super) props: BTreeMap<String, String>,
+    branch: Option<String>,
+    /// `Some(None)` is a branch without a snapshot.
+    pub(super) read_snapshot: Option<Option<i64>>,
+    pub(super) required_parent: Option<Option<i64>>,
+    pub(super) included_position_deletes: BTreeSet<String>,
+    pub(super) is_compaction: bool,
+    pub(super) allows_new_equality_deletes: bool,
+    pub(super) checks_adds: bool,
+    pub(super) fixed_encoding: Option<FixedEncoding>,
+}
+
+/// The change.
+impl SnapshotTransaction {
+    /// A transaction that changes nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a data file or, where the format version has them, a file of equality deletes (2 and
+    /// 3) or of position deletes (2). Without a spec id it belongs to the table's default spec.
+    /// The commit assigns its row ids.
+    pub fn add_file(&mut self, file: DataFile<'_>) -> &mut Self {
+        self.adds.push(file.into_owned());
+        self
+    }
+
+    /// Removes a data file, with its deletion vector and the position delete files that are for it
+    /// alone. It can also remove a delete file, whose rows then come back unless they are gone
+    /// otherwise. Nothing is deleted from storage.
+    pub fn remove_file(&mut self, file: impl Into<FileRef>) -> &mut Self {
+        let path = self.locate(file.into());
+        self.removes.insert(path);
+        self
+    }
+
+    /// Deletes these rows of a data file, besides those that are deleted already. The file may be
+    /// one that this transaction adds, and is removed if no row is left. Needs format version 3.
+    pub fn add_dv(&mut self, file: impl Into<FileRef>, positions: DeletionVector) -> &mut Self {
+        let path = self.locate(file.into());
+        self.dvs.entry(path).and_modify(|known| known.union_with(&positions)).or_insert(positions);
+        self
+    }
+
+    /// Sets a property in the snapshot's summary. The keys that a commit computes are refused.
+    pub fn set_prop(&mut self, key: impl Into<String>, value: impl Into<String>) -> &mut Self {
+        self.props.insert(key.into(), value.into());
+        self
+    }
+
+    fn locate(&mut self, FileRef { path, place }: FileRef) -> String {
+        self.places.extend(place.map(|place| (path.clone(), place)));
+        path
+    }
+
+    /// Whether it has no file and no vector. Committing it still makes a snapshot.
+    pub fn is_empty(&self) -> bool {
+        self.adds.is_empty() && self.removes.is_empty() && self.dvs.is_empty()
+    }
+
+    /// How many files it adds.
+    pub fn num_adds(&self) -> usize {
+        self.adds.len()
+    }
+
+    /// How many paths it removes.
+    pub fn num_removes(&self) -> usize {
+        self.removes.len()
+    }
+
+    /// The files that it adds, in the order given.
+    pub fn adds(&self) -> &[DataFile<'static>] {
+        &self.adds
+    }
+
+    /// The paths that it removes, sorted.
+    pub fn removes(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.removes.iter().map(String::as_str)
+    }
+
+    /// The rows that it deletes, by the path of their data file.
+    pub fn dvs(&self) -> &BTreeMap<String, DeletionVector> {
+        &self.dvs
+    }
+
+    /// Its properties for the snapshot's summary.
+    pub fn props(&self) -> &BTreeMap<String, String> {
+        &self.props
+    }
+
+    pub(super) fn adds_data(&self) -> bool {
+        self.adds.iter().any(|file| file.content() == FileContent::Data)
+    }
+}
+
+/// How it is committed.
+impl SnapshotTransaction {
+    /// Commits to this branch instead of `main`. A new branch starts from the head of `main`.
+    pub fn set_branch(&mut self, branch: impl Into<String>) -> &mut Self {
+        self.branch = Some(branch.into());
+        self
+    }
+
+    pub(super) fn branch(&self) -> &str {
+        self.branch.as_deref().unwrap_or(MAIN)
+    }
+
+    /// Names the snapshot whose rows the change was worked out from, or `None` for a table that had
+    /// none: a scan's [`snapshot_id`](crate::ScanReport::snapshot_id).
+    ///
+    /// The default is the branch's head when the transaction is first staged, which misses the
+    /// [conflicts](Self#conflicts) with commits before that. So set it whenever you read first.
+    pub fn set_read_snapshot(&mut self, snapshot_id: Option<i64>) -> &mut Self {
+        self.read_snapshot = Some(snapshot_id);
+        self
+    }
+
+    /// Fails with [`Conflict`](crate::ErrorKind::Conflict) unless the new snapshot's parent is this
+    /// one. Sending the same transaction twice then commits it once.
+    pub fn require_parent(&mut self, snapshot_id: Option<i64>) -> &mut Self {
+        self.required_parent = Some(snapshot_id);
+        self
+    }
+
+    /// States that the change only moves rows between files. The operation is then `replace`, and
+    /// new data files get the data sequence number of the snapshot read.
+    pub fn mark_compaction(&mut self) -> &mut Self {
+        self.is_compaction = true;
+        self
+    }
+
+    /// Lets a compaction commit though its files have gained equality deletes. Those apply to its
+    /// output too, provided that all its files have one spec; otherwise they still conflict.
+    pub fn allow_new_equality_deletes(&mut self) -> &mut Self {
+        self.allows_new_equality_deletes = true;
+        self
+    }
+
+    /// States that the [vector](Self::add_dv) for this data file has the positions of every
+    /// position delete file that applied to it in the snapshot read. A vector hides those files,
+    /// so without this statement it is refused.
+    pub fn includes_position_deletes(&mut self, data_file: impl Into<String>) -> &mut Self {
+        self.included_position_deletes.insert(data_file.into());
+        self
+    }
+
+    /// Refuses to add a path that the table has already. This reads every manifest.
+    pub fn check_adds(&mut self) -> &mut Self {
+        self.checks_adds = true;
+        self
+    }
+
+    /// Chooses how `fixed[N]` partition values are written, if the branch has no manifest with
+    /// such values to follow. Without a choice, that commit is refused.
+    pub fn set_fixed_encoding(&mut self, encoding: FixedEncoding) -> &mut Self {
+        self.fixed_encoding = Some(encoding);
+        self
+    }
+}

@@ -1,0 +1,14 @@
+//! Deletion vectors, and the Puffin files that hold them.
+
+mod footer;
+mod reader;
+mod vector;
+mod writer;
+
+pub use footer::BlobMetadata;
+pub use reader::PuffinReader;
+pub use vector::DeletionVector;
+pub use writer::PuffinWriter;
+
+/// Starts a file, and starts and ends its footer.
+const MAGIC: &[u8; 4] = b"PFA1";
