@@ -1,36 +1,53 @@
 //! Decoding every entry and all its statistics from bytes in memory.
 
-use super::{entries, share};
-use crate::peers::{ApacheAvro, ArrowAvro, Iceberg, Ours, Peer, SerdeAvroFast};
-use crate::race::{self, Contender, Role, Row};
-use crate::workload::digest::{self, Full, Light};
-use crate::workload::floor::{self, Floor};
-use crate::workload::{Layout, Result, Sample};
+use std::path::PathBuf;
 
-pub(super) fn run(sample: &Sample, layout: Layout) -> Result<Vec<Row>> {
-    let files = sample.encode(layout)?;
-    let blocks = floor::blocks(&files)?;
-    let mut floor = Floor::new(&blocks);
-    let name = if layout == Layout::Uncompressed { "floor (memcpy)" } else { "floor (libdeflate)" };
-    race::run(vec![
-        contender::<Ours>(sample, &files)?,
-        contender::<Iceberg>(sample, &files)?,
-        contender::<ApacheAvro>(sample, &files)?,
-        contender::<ArrowAvro>(sample, &files)?,
-        contender::<SerdeAvroFast>(sample, &files)?,
-        Contender::new(name, Role::Floor, sample.workload.files, || floor.read(&blocks)),
-    ])
+use super::{Outcome, entries, save, share};
+use crate::library::Library;
+use crate::portable::Portable;
+use crate::protocol::{Answer, Round, Task};
+use crate::race::{self, Contender, Entrant};
+use crate::workload::digest::{self, Light};
+use crate::workload::{Layout, Manifest, Result, Sample};
+
+pub(super) fn run(sample: &Sample, layout: Layout) -> Result<Outcome> {
+    let paths = save(&sample.encode(layout)?)?;
+    let contenders = Library::CODECS.map(|each| contender(each, share(each, sample), &paths));
+    let floor = floor(paths, sample.workload.files, layout);
+    let rows = race::run(contenders.into_iter().chain([floor]).collect::<Result<_>>()?)?;
+    Ok(Outcome { rows, caption: "Decode every entry with all its statistics.".into() })
 }
 
-fn contender<'a, P: Peer>(sample: &Sample, files: &'a [Vec<u8>]) -> Result<Contender<'a>> {
-    let manifests = share::<P>(sample);
-    let files = &files[..manifests.len()];
+/// Inflating or copying the blocks of these manifests.
+pub(super) fn floor(
+    manifests: Vec<PathBuf>,
+    entries: usize,
+    layout: Layout,
+) -> Result<Contender<'static>> {
+    let mut entrant = Entrant::start(Library::Floor, &Task::Decode { manifests }, entries)?;
+    entrant.row.setting = if layout == Layout::Uncompressed { "memcpy" } else { "inflate" }.into();
+    Ok(entrant.judged_by(|process, _| Ok(process.play(&Round::default())?.1)))
+}
+
+fn contender(
+    library: Library,
+    manifests: &[Manifest],
+    paths: &[PathBuf],
+) -> Result<Contender<'static>> {
+    let task = Task::Decode { manifests: paths[..manifests.len()].into() };
+    let mut entrant = Entrant::start(library, &task, entries(manifests))?;
     // Hashing every byte would cost more than decoding it, so that check is not timed.
-    digest::verify(files, manifests, P::decode::<Full>)
-        .map_err(|error| format!("{}: {error}", P::NAME))?;
-    let expected = digest::expected::<Light>(manifests);
-    Ok(Contender::new(P::NAME, P::ROLE, entries(manifests), move || {
-        let found = files.iter().map(|file| P::decode::<Light>(file)).sum::<Result<_>>()?;
-        digest::same(found, expected)
+    let proof = Portable::answer(digest::expected::<Portable>(manifests));
+    let check = Round { check: true, ..Round::default() };
+    entrant.ask(|process| process.play(&check)?.0.must_be(&proof))?;
+
+    let expected = match library {
+        // They decode every value whether or not it is used, and visiting them all is not cheap.
+        Library::Java | Library::PyIceberg => Answer::of("files", entries(manifests) as u64),
+        _ => Answer::of("light", digest::expected::<Light>(manifests).0),
+    };
+    Ok(entrant.judged_by(move |process, _| {
+        let (answer, cost) = process.play(&Round::default())?;
+        answer.must_be(&expected).map(|()| cost)
     }))
 }

@@ -1,83 +1,124 @@
-//! Writing deflated manifests to memory, from plain values.
+//! Writing deflated manifests to memory.
 
-use std::hint::black_box;
+use std::fs;
+use std::path::PathBuf;
 
-use super::{entries, share};
-use crate::peers::{ApacheAvro, ArrowAvro, Iceberg, Ours, Peer, SerdeAvroFast, Writer};
-use crate::race::{self, Contender, Role, Row};
+use super::{Outcome, entries, save, scratch, share};
+use crate::library::Library;
+use crate::protocol::{Answer, Round, Task};
+use crate::race::{self, Contender, Entrant};
 use crate::workload::digest::{self, Full};
-use crate::workload::floor::{self, Floor};
-use crate::workload::{Layout, Manifest, Result, Sample};
+use crate::workload::{Layout, Result, Sample, floor};
 
 /// The largest output that counts as Java's size.
 const JAVA_SIZE: f64 = 1.05;
 
-pub(super) fn run(sample: &Sample) -> Result<Vec<Row>> {
-    let (raw, java) = (sample.encode(Layout::Uncompressed)?, sample.encode(Layout::Deflate)?);
-    let blocks = floor::blocks(&raw)?;
-    let mut floor = Floor::new(&blocks);
-    let size = floor.deflate(&blocks)? as f64 / floor::stored_bytes(&java)? as f64;
-    let pass = || floor.deflate(&blocks).map(drop);
-    let mut floor =
-        Contender::new("floor (libdeflate 1)", Role::Floor, sample.workload.files, pass);
-    floor.row.size = Some(size);
-
-    let ours = contenders::<Ours>(sample, &java, JAVA_SIZE)?;
-    // Peers may trade as much size for speed as this crate does.
-    let limit = ours.iter().filter_map(|ours| ours.row.size).fold(JAVA_SIZE, f64::max);
-    let all = [
-        ours,
-        contenders::<Iceberg>(sample, &java, limit)?,
-        contenders::<ApacheAvro>(sample, &java, limit)?,
-        contenders::<ArrowAvro>(sample, &java, limit)?,
-        contenders::<SerdeAvroFast>(sample, &java, limit)?,
-        vec![floor],
-    ];
-    race::run(all.into_iter().flatten().collect())
+struct Input<'a> {
+    sample: &'a Sample,
+    scale: f64,
+    raw: Vec<PathBuf>,
+    java: Vec<Vec<u8>>,
 }
 
-/// `P` at its default level, and at its fastest others within `limit` and within `JAVA_SIZE`.
-fn contenders<'a, P: Peer>(
-    sample: &'a Sample,
-    java: &[Vec<u8>],
-    mut limit: f64,
-) -> Result<Vec<Contender<'a>>> {
-    let manifests = share::<P>(sample);
-    let java_bytes = floor::stored_bytes(&java[..manifests.len()])?;
-    let mut chosen = Vec::new();
-    for mut writer in P::writers(sample)? {
-        let name = format!("{} ({})", P::NAME, writer.level);
-        let bytes = check(&mut writer, manifests).map_err(|error| format!("{name}: {error}"))?;
-        let size = bytes as f64 / java_bytes as f64;
-        let is_default = chosen.is_empty();
-        if !is_default && size > limit {
-            continue;
+/// A writer that has passed its check, and what it answered.
+struct Checked(Entrant, Answer);
+
+pub(super) fn run(sample: &Sample, scale: f64) -> Result<Outcome> {
+    let raw = save(&sample.encode(Layout::Uncompressed)?)?;
+    let input = Input { sample, scale, raw, java: sample.encode(Layout::Deflate)? };
+    let mut contenders = Vec::new();
+    let mut tolerated = JAVA_SIZE;
+    for library in Library::CODECS.into_iter().chain([Library::Floor]) {
+        let default = input.check(library, None)?;
+        if library == Library::Ours {
+            // Peers may trade as much size for speed as this crate does.
+            tolerated = tolerated.max(default.size());
         }
-        let mut out = Vec::new();
-        let mut contender = Contender::new(name, P::ROLE, entries(manifests), move || {
-            manifests.iter().try_for_each(|manifest| {
-                out.clear();
-                (writer.write)(manifest, black_box(&mut out))
-            })
-        });
-        (contender.row.size, contender.row.note) = (Some(size), P::WRITE_NOTE);
-        chosen.push(contender);
-        if !is_default {
+        contenders.push(default.into_contender());
+
+        // Its fastest other levels within what is tolerated, and within Java's size.
+        let mut limit = tolerated;
+        for &level in levels(library) {
+            let checked = input.check(library, Some(level))?;
+            let size = checked.size();
+            if size <= limit {
+                contenders.push(checked.into_contender());
+                limit = JAVA_SIZE;
+            }
             if size <= JAVA_SIZE {
                 break;
             }
-            limit = JAVA_SIZE;
         }
     }
-    Ok(chosen)
+    let caption = "Write deflated manifests. Java Iceberg and PyIceberg start from their own \
+        data file objects; the others also build theirs from plain values.";
+    Ok(Outcome { rows: race::run(contenders)?, caption: caption.into() })
 }
 
-/// Reads the writer's output back, and returns its size.
-fn check(writer: &mut Writer<'_>, manifests: &[Manifest]) -> Result<usize> {
-    let mut files = vec![Vec::new(); manifests.len()];
-    for (manifest, out) in manifests.iter().zip(&mut files) {
-        (writer.write)(manifest, out)?;
+/// The deflate levels that can be set, from the fastest on.
+fn levels(library: Library) -> &'static [u8] {
+    match library {
+        Library::SerdeAvroFast | Library::Java => &[1, 2, 3, 4, 5, 6, 7, 8],
+        Library::ApacheAvro => &[1, 6],
+        _ => &[],
     }
-    digest::verify(&files, manifests, Ours::decode::<Full>)?;
-    floor::stored_bytes(&files)
+}
+
+fn note(library: Library) -> &'static str {
+    match library {
+        Library::ArrowAvro => "no summaries; cannot set the level or write Iceberg's header keys",
+        Library::SerdeAvroFast | Library::ApacheAvro => "no summaries",
+        Library::Iceberg => "cannot compress",
+        Library::PyIceberg => "one block per entry",
+        _ => "",
+    }
+}
+
+impl Input<'_> {
+    /// Starts a writer, reads its output back, and notes its size.
+    fn check(&self, library: Library, level: Option<u8>) -> Result<Checked> {
+        let manifests = share(library, self.sample);
+        let task = Task::Write {
+            manifests: self.raw[..manifests.len()].into(),
+            level,
+            shape: self.sample.workload.shape.name.into(),
+            scale: self.scale,
+        };
+        let mut entrant = Entrant::start(library, &task, entries(manifests))?;
+        entrant.row.note = note(library);
+        entrant.row.setting = match library {
+            Library::Floor => "deflate".into(),
+            _ => level.map(|level| format!("level {level}")).unwrap_or_default(),
+        };
+        let folder = scratch("output")?;
+        let round = Round { check: true, folder: Some(folder.clone()), ..Round::default() };
+        let (bytes, answer) = entrant.ask(|process| {
+            let (answer, _) = process.play(&round)?;
+            if library == Library::Floor {
+                return Ok((answer.get("bytes")? as usize, answer));
+            }
+            let read = |index| fs::read(folder.join(format!("{index}.avro")));
+            let files = (0..manifests.len()).map(read).collect::<std::io::Result<Vec<_>>>()?;
+            digest::verify(&files, manifests, digest::decode::<Full>)?;
+            Ok((floor::stored_bytes(&files)?, answer))
+        })?;
+        let java_bytes = floor::stored_bytes(&self.java[..manifests.len()])?;
+        entrant.row.size = Some(bytes as f64 / java_bytes as f64);
+        Ok(Checked(entrant, answer))
+    }
+}
+
+impl Checked {
+    fn size(&self) -> f64 {
+        self.0.row.size.unwrap_or(f64::INFINITY)
+    }
+
+    /// Each round must write as many bytes as the one that was read back.
+    fn into_contender(self) -> Contender<'static> {
+        let Self(entrant, expected) = self;
+        entrant.judged_by(move |process, _| {
+            let (answer, cost) = process.play(&Round::default())?;
+            answer.must_be(&expected).map(|()| cost)
+        })
+    }
 }

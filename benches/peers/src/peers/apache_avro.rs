@@ -10,42 +10,40 @@ use crate::workload::{BLOCK_BYTES, Result, Sample};
 pub(crate) struct ApacheAvro;
 
 impl Peer for ApacheAvro {
-    const NAME: &str = "apache-avro";
-    const WRITE_NOTE: &str = "no summaries";
+    const PACKAGE: &str = "apache-avro";
 
     fn decode<D: Digest>(bytes: &[u8]) -> Result<Sum> {
         let entries = Reader::new(bytes)?.into_deser_iter::<serde_read::Entry<D>>();
         entries.map(|entry| Ok(entry?.digest())).sum()
     }
 
-    fn writers(sample: &Sample) -> Result<Vec<Writer<'_>>> {
+    fn writer(sample: &Sample, level: Option<u8>) -> Result<Writer<'_>> {
         // Leaked, so that writers that borrow it can be kept from file to file.
         let schema = &*Box::leak(Box::new(Schema::parse_str(sample.metadata.avro_schema())?));
-        let writer = |level, settings| {
-            let keys = iceberg_keys(sample)?;
-            let mut writer = apache_avro::Writer::builder()
-                .schema(schema)
-                .writer(Vec::new())
-                .codec(Codec::Deflate(settings))
-                .block_size(BLOCK_BYTES)
-                .build()?;
-            Ok(Writer::new(level, move |manifest, out| {
-                writer.reset();
-                for (key, value) in &keys {
-                    writer.add_user_metadata(key.clone(), value)?;
-                }
-                for entry in serde_write::entries(manifest) {
-                    writer.append_ser(entry)?;
-                }
-                writer.flush()?;
-                std::mem::swap(out, writer.get_mut());
-                Ok(())
-            }))
+        let settings = match level {
+            None => DeflateSettings::default(),
+            Some(1) => DeflateSettings::new(CompressionLevel::BestSpeed),
+            Some(6) => DeflateSettings::new(CompressionLevel::DefaultLevel),
+            Some(level) => return Err(format!("it has no level {level}").into()),
         };
-        // It has no levels between these two.
-        let others =
-            [("level 1", CompressionLevel::BestSpeed), ("level 6", CompressionLevel::DefaultLevel)];
-        let others = others.map(|(name, level)| writer(name, DeflateSettings::new(level)));
-        [writer("default", DeflateSettings::default())].into_iter().chain(others).collect()
+        let keys = iceberg_keys(sample)?;
+        let mut writer = apache_avro::Writer::builder()
+            .schema(schema)
+            .writer(Vec::new())
+            .codec(Codec::Deflate(settings))
+            .block_size(BLOCK_BYTES)
+            .build()?;
+        Ok(Box::new(move |manifest, out| {
+            writer.reset();
+            for (key, value) in &keys {
+                writer.add_user_metadata(key.clone(), value)?;
+            }
+            for entry in serde_write::entries(manifest) {
+                writer.append_ser(entry)?;
+            }
+            writer.flush()?;
+            std::mem::swap(out, writer.get_mut());
+            Ok(())
+        }))
     }
 }

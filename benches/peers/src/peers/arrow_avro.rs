@@ -23,15 +23,14 @@ const BATCH_ROWS: usize = 128;
 pub(crate) struct ArrowAvro;
 
 impl Peer for ArrowAvro {
-    const NAME: &str = "arrow-avro";
-    const WRITE_NOTE: &str = "no summaries; cannot set the level or write Iceberg's header keys";
+    const PACKAGE: &str = "arrow-avro";
 
     fn decode<D: Digest>(bytes: &[u8]) -> Result<Sum> {
         let batches = ReaderBuilder::new().with_batch_size(BATCH_ROWS).build(bytes)?;
         batches.map(|batch| digest::<D>(&batch?.into())).sum()
     }
 
-    fn writers(sample: &Sample) -> Result<Vec<Writer<'_>>> {
+    fn writer(sample: &Sample, _: Option<u8>) -> Result<Writer<'_>> {
         let fields =
             ReaderBuilder::new().build(&empty_manifest(sample)?[..])?.schema().fields().clone();
         // Given the Avro schema, it keeps the field ids.
@@ -39,7 +38,7 @@ impl Peer for ArrowAvro {
         let schema = Schema::new_with_metadata(fields.clone(), HashMap::from(avro));
         // Each batch becomes a block.
         let rows = (BLOCK_BYTES as f64 / sample.workload.shape.reference_bytes.0).ceil() as usize;
-        Ok(vec![Writer::new("default", move |manifest, out| {
+        Ok(Box::new(move |manifest, out| {
             let mut writer = WriterBuilder::new(schema.clone())
                 .with_compression(Some(CompressionCodec::Deflate))
                 .with_capacity(2 * BLOCK_BYTES)
@@ -48,7 +47,7 @@ impl Peer for ArrowAvro {
                 writer.write(&arrow_batch::build(&fields, manifest.snapshot_id, files)?)?;
             }
             Ok(writer.finish()?)
-        })])
+        }))
     }
 }
 

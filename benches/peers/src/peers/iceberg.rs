@@ -1,16 +1,21 @@
 //! `iceberg`, the Apache project's own crate. It inflates with miniz_oxide, and has no other choice.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
+use futures::StreamExt;
 use futures::executor::block_on;
+use iceberg::TableIdent;
+use iceberg::expr::Reference;
 use iceberg::io::FileIO;
 use iceberg::spec::{
     DataContentType, DataFile, DataFileBuilder, DataFileFormat, Datum, Literal, Manifest,
     ManifestEntry, ManifestWriterBuilder, PartitionSpec, PrimitiveLiteral, Schema, SchemaRef,
 };
+use iceberg::table::StaticTable;
 
-use super::{Peer, Writer};
-use crate::race::Role;
+use super::{Peer, Planner, Writer};
+use crate::protocol::Answer;
 use crate::workload::digest::{Digest, Scalars, Sum, Tag};
 use crate::workload::{File, Result, Sample};
 
@@ -21,19 +26,17 @@ const UNASSIGNED: i64 = -1;
 pub(crate) struct Iceberg;
 
 impl Peer for Iceberg {
-    const NAME: &str = "iceberg";
-    const ROLE: Role = Role::Iceberg;
-    const WRITE_NOTE: &str = "cannot compress";
+    const PACKAGE: &str = "iceberg";
 
     fn decode<D: Digest>(bytes: &[u8]) -> Result<Sum> {
         Manifest::parse_avro(bytes)?.entries().iter().map(|entry| digest::<D>(entry)).sum()
     }
 
-    fn writers(sample: &Sample) -> Result<Vec<Writer<'_>>> {
+    fn writer(sample: &Sample, _: Option<u8>) -> Result<Writer<'_>> {
         let schema = SchemaRef::new(serde_json::from_str(&sample.workload.schema.to_json())?);
         let spec: PartitionSpec = serde_json::from_str(&sample.workload.spec.to_json())?;
         let io = FileIO::new_with_memory();
-        Ok(vec![Writer::new("default", move |manifest, out| {
+        Ok(Box::new(move |manifest, out| {
             let (output, snapshot_id) = (io.new_output(PATH)?, Some(manifest.snapshot_id));
             let mut writer =
                 ManifestWriterBuilder::new(output, snapshot_id, schema.clone(), spec.clone())
@@ -44,7 +47,27 @@ impl Peer for Iceberg {
             block_on(writer.write_manifest_file())?;
             out.extend_from_slice(&block_on(io.new_input(PATH)?.read())?);
             Ok(())
-        })])
+        }))
+    }
+
+    fn planner(metadata: PathBuf, _threads: usize, _cache: bool) -> Result<Planner> {
+        let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+        let location = metadata.display().to_string();
+        Ok(Box::new(move |round| {
+            let (name, io) = (TableIdent::from_strs(["db", "table"])?, FileIO::new_with_fs());
+            let table = runtime.block_on(StaticTable::from_metadata_file(&location, name, io))?;
+            let mut scan = table.scan();
+            if let Some(order_id) = round.order_id {
+                scan = scan.with_filter(Reference::new("order_id").equal_to(Datum::long(order_id)));
+            }
+            if let Some([start, end]) = round.ts.map(|ends| ends.map(Datum::timestamptz_micros)) {
+                let from = Reference::new("ts").greater_than_or_equal_to(start);
+                scan = scan.with_filter(from.and(Reference::new("ts").less_than(end)));
+            }
+            let mut tasks = runtime.block_on(scan.build()?.plan_files())?;
+            let tasks = std::iter::from_fn(|| runtime.block_on(tasks.next()));
+            Answer::tally(tasks.map(|task| Ok(task?.record_count().ok_or("no count")? as i64)))
+        }))
     }
 }
 

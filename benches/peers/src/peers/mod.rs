@@ -9,6 +9,8 @@ mod serde_avro_fast;
 mod serde_read;
 mod serde_write;
 
+use std::path::PathBuf;
+
 use iceberg_manifest::{FileHeader, write_manifest};
 
 pub(crate) use self::apache_avro::ApacheAvro;
@@ -16,40 +18,31 @@ pub(crate) use self::arrow_avro::ArrowAvro;
 pub(crate) use self::iceberg::Iceberg;
 pub(crate) use self::ours::Ours;
 pub(crate) use self::serde_avro_fast::SerdeAvroFast;
-use crate::race::Role;
+use crate::protocol::{Answer, Round};
 use crate::workload::digest::{Digest, Sum};
 use crate::workload::{Manifest, Result, Sample};
 
 pub(crate) trait Peer {
-    const NAME: &str;
-    const ROLE: Role = Role::Peer;
-    /// What its writers leave undone.
-    const WRITE_NOTE: &str = "";
+    /// Its name on crates.io.
+    const PACKAGE: &str;
 
     /// Decodes a manifest with all its statistics.
     fn decode<D: Digest>(bytes: &[u8]) -> Result<Sum>;
 
-    /// A writer at the default level, then at any others from the fastest on. What they can reuse
-    /// from file to file is set up here, and not timed.
-    fn writers(sample: &Sample) -> Result<Vec<Writer<'_>>>;
+    /// A writer at that deflate level, or at its default. What it can reuse from file to file is
+    /// set up here, and not timed.
+    fn writer(sample: &Sample, level: Option<u8>) -> Result<Writer<'_>>;
+
+    fn planner(_metadata: PathBuf, _threads: usize, _cache: bool) -> Result<Planner> {
+        Err("it cannot plan".into())
+    }
 }
 
 /// Writes a manifest to an empty buffer.
-type Write<'a> = dyn FnMut(&Manifest, &mut Vec<u8>) -> Result<()> + 'a;
+type Writer<'a> = Box<dyn FnMut(&Manifest, &mut Vec<u8>) -> Result<()> + 'a>;
 
-pub(crate) struct Writer<'a> {
-    pub(crate) level: String,
-    pub(crate) write: Box<Write<'a>>,
-}
-
-impl<'a> Writer<'a> {
-    fn new(
-        level: impl Into<String>,
-        write: impl FnMut(&Manifest, &mut Vec<u8>) -> Result<()> + 'a,
-    ) -> Self {
-        Self { level: level.into(), write: Box::new(write) }
-    }
-}
+/// Opens the table, and plans the round's filter.
+type Planner = Box<dyn FnMut(&Round) -> Result<Answer>>;
 
 /// A manifest that is all header.
 fn empty_manifest(sample: &Sample) -> Result<Vec<u8>> {

@@ -16,33 +16,28 @@ use crate::workload::{BLOCK_BYTES, Result, Sample};
 pub(crate) struct SerdeAvroFast;
 
 impl Peer for SerdeAvroFast {
-    const NAME: &str = "serde_avro_fast";
-    const WRITE_NOTE: &str = "no summaries";
+    const PACKAGE: &str = "serde_avro_fast";
 
     fn decode<D: Digest>(bytes: &[u8]) -> Result<Sum> {
         let mut reader = Reader::from_slice(bytes)?;
         reader.deserialize::<serde_read::Entry<D>>().map(|entry| Ok(entry?.digest())).sum()
     }
 
-    fn writers(sample: &Sample) -> Result<Vec<Writer<'_>>> {
+    fn writer(sample: &Sample, level: Option<u8>) -> Result<Writer<'_>> {
         // Leaked, so that a configuration that borrows it can keep its buffers from file to file.
         let schema = &*Box::leak(Box::new(sample.metadata.avro_schema().parse::<Schema>()?));
-        let writer = |name: String, level| {
-            let keys = iceberg_keys(sample)?.into_iter();
-            let keys: BTreeMap<_, _> =
-                keys.map(|(key, value)| (key, ByteBuf::from(value))).collect();
-            let mut config = SerializerConfig::new(schema);
-            Ok(Writer::new(name, move |manifest, out| {
-                let mut writer = WriterBuilder::new(&mut config)
-                    .compression(Compression::Deflate { level })
-                    .approx_block_size(BLOCK_BYTES as u32)
-                    .build_with_user_metadata(out, &keys)?;
-                writer.serialize_all(serde_write::entries(manifest))?;
-                writer.into_inner()?;
-                Ok(())
-            }))
-        };
-        let others = (1..=9).map(|n| writer(format!("level {n}"), CompressionLevel::new(n)));
-        [writer("default".into(), CompressionLevel::default())].into_iter().chain(others).collect()
+        let level = level.map_or_else(CompressionLevel::default, CompressionLevel::new);
+        let keys = iceberg_keys(sample)?.into_iter();
+        let keys: BTreeMap<_, _> = keys.map(|(key, value)| (key, ByteBuf::from(value))).collect();
+        let mut config = SerializerConfig::new(schema);
+        Ok(Box::new(move |manifest, out| {
+            let mut writer = WriterBuilder::new(&mut config)
+                .compression(Compression::Deflate { level })
+                .approx_block_size(BLOCK_BYTES as u32)
+                .build_with_user_metadata(out, &keys)?;
+            writer.serialize_all(serde_write::entries(manifest))?;
+            writer.into_inner()?;
+            Ok(())
+        }))
     }
 }

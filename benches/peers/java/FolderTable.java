@@ -1,0 +1,74 @@
+package org.apache.iceberg;
+
+import java.io.File;
+import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.io.InputFile;
+import org.apache.iceberg.io.LocationProvider;
+import org.apache.iceberg.io.OutputFile;
+
+/**
+ * A table on the local disk, without Hadoop or a catalog. A commit only writes the next metadata
+ * file, and syncs nothing.
+ */
+final class FolderTable implements TableOperations {
+  private final FileIO io = new LocalIO();
+  private TableMetadata current;
+  private int version = 1;
+
+  private FolderTable(String metadata) {
+    current = TableMetadataParser.read(io, metadata);
+  }
+
+  static Table open(String metadata) {
+    return new BaseTable(new FolderTable(metadata), "table");
+  }
+
+  @Override
+  public TableMetadata current() {
+    return current;
+  }
+
+  @Override
+  public TableMetadata refresh() {
+    return current;
+  }
+
+  @Override
+  public void commit(TableMetadata base, TableMetadata next) {
+    String path = metadataFileLocation("v" + ++version + ".metadata.json");
+    TableMetadataParser.write(next, io.newOutputFile(path));
+    current = next;
+  }
+
+  @Override
+  public FileIO io() {
+    return io;
+  }
+
+  @Override
+  public String metadataFileLocation(String name) {
+    return current.location() + "/metadata/" + name;
+  }
+
+  @Override
+  public LocationProvider locationProvider() {
+    return LocationProviders.locationsFor(current.location(), current.properties());
+  }
+
+  private record LocalIO() implements FileIO {
+    @Override
+    public InputFile newInputFile(String path) {
+      return Files.localInput(path);
+    }
+
+    @Override
+    public OutputFile newOutputFile(String path) {
+      return Files.localOutput(path);
+    }
+
+    @Override
+    public void deleteFile(String path) {
+      new File(path).delete();
+    }
+  }
+}

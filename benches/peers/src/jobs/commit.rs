@@ -1,0 +1,105 @@
+//! Committing one change, from reading the table's metadata file to writing the next.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use iceberg_manifest::WriteOptions;
+use serde_json::Value as Json;
+
+use super::{Outcome, Table, save, scratch};
+use crate::library::Library;
+use crate::protocol::{Answer, Round, Task};
+use crate::race::{self, Entrant};
+use crate::workload::{Result, Workload};
+
+const COMMITTERS: [Library; 1] = [Library::Java];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Change {
+    RemoveFile,
+    RemovePath,
+    Append,
+}
+
+impl Change {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::RemoveFile => "remove-file",
+            Self::RemovePath => "remove-path",
+            Self::Append => "append",
+        }
+    }
+
+    fn caption(self) -> &'static str {
+        match self {
+            Self::RemoveFile => "Remove one file, given the file as a scan returned it.",
+            Self::RemovePath => "Remove one file, given only its path.",
+            Self::Append => "Fast-append one file.",
+        }
+    }
+}
+
+pub(super) fn run(table: &Table, change: Change) -> Result<Outcome> {
+    let (task, expected) = match change {
+        Change::Append => append(table)?,
+        _ => remove(table, change == Change::RemovePath)?,
+    };
+    let expected = &expected;
+    let contenders = COMMITTERS.map(|library| {
+        let mut entrant = Entrant::start(library, &task, table.workload.files)?;
+        // Answers come from the new snapshot's summary, so once see what its manifests hold.
+        entrant.ask(|process| {
+            let folder = fresh_copy(table)?;
+            process.play(&Round { folder: Some(folder.clone()), ..Round::default() })?;
+            live_files(&folder)?.must_be(expected)
+        })?;
+        Ok(entrant.judged_by(move |process, _| {
+            let round = Round { folder: Some(fresh_copy(table)?), ..Round::default() };
+            let (answer, cost) = process.play(&round)?;
+            answer.must_be(expected).map(|()| cost)
+        }))
+    });
+    let rows = race::run(contenders.into_iter().collect::<Result<_>>()?)?;
+    Ok(Outcome { rows, caption: change.caption().into() })
+}
+
+/// Adding a file from another seed, and what the table then holds.
+fn append(table: &Table) -> Result<(Task, Answer)> {
+    let mut other = Workload::new(table.workload.shape, 0.0)?;
+    other.seed = table.workload.seed + 1;
+    other.data_location.clone_from(&table.workload.data_location);
+    let (manifest, mut bytes) = (other.manifests().next().ok_or("no manifest")?, Vec::new());
+    drop(manifest.write(&mut bytes, &other.metadata()?, &WriteOptions::new())?);
+    let added = manifest.files.iter().map(|file| file.record_count);
+    let counts = table.files().map(|file| file.record_count).chain(added);
+    Ok((Task::Append { manifests: save(&[bytes])? }, Answer::tally(counts.map(Ok))?))
+}
+
+/// Removing a file from the middle of the middle manifest, and what the table then holds.
+fn remove(table: &Table, by_path: bool) -> Result<(Task, Answer)> {
+    let middle = table.manifests.len() / 2;
+    let number = middle * table.manifests[0].1.len() + table.manifests[middle].1.len() / 2;
+    let mut files = table.workload.manifests().flat_map(|manifest| manifest.files);
+    let path = files.nth(number).ok_or("no file")?.path;
+    let others = table.files().enumerate().filter(|(each, _)| *each != number);
+    let expected = Answer::tally(others.map(|(_, file)| Ok(file.record_count)))?;
+    Ok((Task::Remove { metadata: table.metadata.clone(), path, by_path }, expected))
+}
+
+/// A table with a metadata file and a location of its own. It shares the manifests and their list,
+/// which no commit changes.
+fn fresh_copy(table: &Table) -> Result<PathBuf> {
+    let folder = scratch("table")?;
+    let mut metadata: Json = serde_json::from_slice(&fs::read(&table.metadata)?)?;
+    metadata["location"] = serde_json::to_value(&folder)?;
+    // Merging manifests is a job of its own.
+    metadata["properties"]["commit.manifest-merge.enabled"] = "false".into();
+    fs::create_dir(folder.join("metadata"))?;
+    fs::write(folder.join("metadata/v1.metadata.json"), metadata.to_string())?;
+    Ok(folder)
+}
+
+fn live_files(folder: &Path) -> Result<Answer> {
+    let tasks = iceberg_manifest::Table::open(folder)?.scan().plan()?;
+    Answer::tally(tasks.map(|task| Ok(task?.data_file().record_count())))
+}

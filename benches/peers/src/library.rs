@@ -1,0 +1,76 @@
+//! The contenders, and how to start each.
+
+use std::process::Command;
+use std::time::Duration;
+
+use crate::workload::Result;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Library {
+    Ours,
+    ArrowAvro,
+    SerdeAvroFast,
+    ApacheAvro,
+    Iceberg,
+    Polars,
+    Java,
+    PyIceberg,
+    /// The codec alone.
+    Floor,
+}
+
+impl Library {
+    /// Those that decode and write manifests.
+    pub(crate) const CODECS: [Self; 7] = [
+        Self::Ours,
+        Self::ArrowAvro,
+        Self::SerdeAvroFast,
+        Self::ApacheAvro,
+        Self::Iceberg,
+        Self::Java,
+        Self::PyIceberg,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Ours => "iceberg-manifest",
+            Self::ArrowAvro => "arrow-avro",
+            Self::SerdeAvroFast => "serde_avro_fast",
+            Self::ApacheAvro => "apache-avro",
+            Self::Iceberg => "iceberg-rust",
+            Self::Polars => "Polars",
+            Self::Java => "Java Iceberg",
+            Self::PyIceberg => "PyIceberg",
+            Self::Floor => "floor",
+        }
+    }
+
+    pub(crate) fn is_peer(self) -> bool {
+        !matches!(self, Self::Ours | Self::Floor)
+    }
+
+    /// Too slow to be given all of a large job.
+    pub(crate) fn is_slow(self) -> bool {
+        matches!(self, Self::Iceberg | Self::PyIceberg)
+    }
+
+    /// The CPU time to spend on rounds that do not count.
+    pub(crate) fn warm_up(self) -> Duration {
+        Duration::from_secs(if self == Self::Java { 5 } else { 0 })
+    }
+
+    pub(crate) fn command(self) -> Result<Command> {
+        let script = |name| format!("{}/python/{name}_peer.py", env!("CARGO_MANIFEST_DIR"));
+        let (polars, pyiceberg) = (script("polars"), script("pyiceberg"));
+        let (program, arguments) = match self {
+            // The collector that costs the least CPU time. `run` sets the class path.
+            Self::Java => ("java".into(), ["-XX:+UseSerialGC", "org.apache.iceberg.Peer"]),
+            Self::Polars => ("python".into(), ["-B", &polars]),
+            Self::PyIceberg => ("python".into(), ["-B", &pyiceberg]),
+            _ => (std::env::current_exe()?, ["--serve", self.name()]),
+        };
+        let mut command = Command::new(program);
+        command.args(arguments);
+        Ok(command)
+    }
+}

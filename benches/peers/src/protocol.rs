@@ -1,0 +1,84 @@
+//! What the driver and a contender's process say to each other: JSON, one value to a line.
+//!
+//! 1. The driver sends a [`Task`]. The contender sets itself up, and replies with [`Ready`].
+//! 2. The driver sends a [`Round`]. The contender does the job once, and replies with an
+//!    [`Answer`]. This repeats until its input closes.
+//!
+//! The driver does all the measuring and judging, so a contender only needs to do the job.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use crate::workload::Result;
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "job", rename_all = "snake_case")]
+pub(crate) enum Task {
+    /// Decode these manifests from memory. A check answers with their portable `digest`. Other
+    /// rounds answer with the number of `files`, or with the `light` digest.
+    Decode { manifests: Vec<PathBuf> },
+    /// Write the entries of these uncompressed manifests to memory, and answer with the `bytes`
+    /// written. A check also saves them in the round's folder, as `0.avro` and so on. The Rust
+    /// contenders generate the same entries from `shape` and `scale`.
+    Write { manifests: Vec<PathBuf>, level: Option<u8>, shape: String, scale: f64 },
+    /// Open the table, plan the round's filter, and answer with the `files` and `rows` kept. Only
+    /// with `cache` may a round use what an earlier one read.
+    Plan { metadata: PathBuf, threads: usize, cache: bool },
+    /// Open the table in the round's folder, commit a fast append of the files in these manifests,
+    /// and answer with the table's `files` and `rows`.
+    Append { manifests: Vec<PathBuf> },
+    /// The same for removing a file. Unless `by_path`, look it up in `metadata` during set-up.
+    Remove { metadata: PathBuf, path: String, by_path: bool },
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Ready {
+    /// The library's release.
+    pub(crate) version: String,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(crate) struct Round {
+    /// Asks for proof of the work, which would cost too much in a timed round.
+    pub(crate) check: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) folder: Option<PathBuf>,
+    /// Keep the rows with this `order_id`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) order_id: Option<i64>,
+    /// Keep the rows with a `ts` from the first of these microseconds until before the second.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) ts: Option<[i64; 2]>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Answer(BTreeMap<String, u64>);
+
+impl Answer {
+    pub(crate) fn of(name: &str, value: u64) -> Self {
+        Self([(name.into(), value)].into())
+    }
+
+    /// The `files` and `rows` of files with these record counts.
+    pub(crate) fn tally(record_counts: impl Iterator<Item = Result<i64>>) -> Result<Self> {
+        let (mut files, mut rows) = (0, 0);
+        for count in record_counts {
+            files += 1;
+            rows += u64::try_from(count?)?;
+        }
+        Ok(Self([("files".into(), files), ("rows".into(), rows)].into()))
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Result<u64> {
+        Ok(*self.0.get(name).ok_or_else(|| format!("the answer has no `{name}`"))?)
+    }
+
+    pub(crate) fn must_be(&self, expected: &Self) -> Result<()> {
+        if self != expected {
+            return Err(format!("the answer is {:?}, not {:?}", self.0, expected.0).into());
+        }
+        Ok(())
+    }
+}
