@@ -6,7 +6,7 @@
 //!
 //! - `from-disk` is the blocking driver on files in the page cache;
 //! - `in-memory` runs the planner's jobs on bytes that are already read;
-//! - `floor` only inflates the manifests' blocks, and `read-files` only reads their files.
+//! - `floor` only inflates the blocks of the list and manifests, and `read-files` only reads them.
 //!
 //! Tables are written under `target/` on first use, which takes a minute for `million`.
 //! `cargo bench --bench plan -- plan/typical` runs a part.
@@ -72,7 +72,7 @@ struct Case {
     table: Table,
     query: Query,
     answer: Answer,
-    /// The locations of the manifests that it opens.
+    /// The locations of the manifests that it opens, and of their list.
     opened: Vec<String>,
 }
 
@@ -81,18 +81,19 @@ impl Case {
         let workload = Workload::new(shape, 1.0)?;
         let table = Table::open(workload.cached_table(layout)?)?;
         let answer = Answer::of(&workload, query);
-        let opened = answer.check(table.scan().filter(query.filter()).threads(1))?;
+        let mut opened = answer.check(table.scan().filter(query.filter()).threads(1))?;
         if query == Query::OneDay {
             answer.check_opened(&opened);
         }
+        let list = table.metadata().current_snapshot().and_then(|s| s.manifest_list());
+        opened.push(list.ok_or("the table has no list")?.into());
         Ok(Self { workload, table, query, answer, opened })
     }
 
     /// The bytes of every file that the plan reads, by location.
     fn read_opened(&self) -> Result<HashMap<String, Vec<u8>>> {
-        let list = self.table.metadata().current_snapshot().and_then(|s| s.manifest_list());
-        let others = [self.table.metadata_location(), list.ok_or("the table has no list")?];
-        let locations = self.opened.iter().map(String::as_str).chain(others);
+        let locations =
+            self.opened.iter().map(String::as_str).chain([self.table.metadata_location()]);
         locations.map(|location| Ok((location.into(), fs::read(location)?))).collect()
     }
 
@@ -117,6 +118,10 @@ fn plan(criterion: &mut Criterion<CpuTime>, shape: Shape, layout: Layout, query:
     time(&mut group, "from-disk", &case, |case| {
         drain(&case.table, |scan| scan.filter(query.filter()).threads(1))
     });
+    // It opens the same manifests as the filter by column, so their floors are the same.
+    if query == Query::NoFilter {
+        return;
+    }
     let files = lazy(|| case.read_opened());
     time(&mut group, "in-memory", &files, |files| {
         let metadata = TableMetadata::from_json(&files[case.table.metadata_location()])?;
@@ -128,18 +133,15 @@ fn plan(criterion: &mut Criterion<CpuTime>, shape: Shape, layout: Layout, query:
         assert_eq!(planner.report().data.files_kept, case.answer.files.len() as u64);
         Ok(())
     });
-    // Without a filter the same manifests are opened as by column.
-    if query != Query::NoFilter {
-        let manifests = lazy(|| Ok(Vec::from_iter(case.opened.iter().map(|path| &files[path]))));
-        let blocks = lazy(|| floor::blocks(&manifests));
-        group.bench_function("floor", |bencher| {
-            let mut floor = Floor::new(&blocks);
-            bencher.iter(|| floor.read(&blocks).expect("a block is damaged"));
-        });
-        time(&mut group, "read-files", &case, |case| {
-            case.opened.iter().map(|path| Ok(fs::read(path)?.len())).sum::<Result<usize>>()
-        });
-    }
+    let avro = lazy(|| Ok(Vec::from_iter(case.opened.iter().map(|path| &files[path]))));
+    let blocks = lazy(|| floor::blocks(&avro));
+    group.bench_function("floor", |bencher| {
+        let mut floor = Floor::new(&blocks);
+        bencher.iter(|| floor.read(&blocks).expect("a block is damaged"));
+    });
+    time(&mut group, "read-files", &case, |case| {
+        case.opened.iter().map(|path| Ok(fs::read(path)?.len())).sum::<Result<usize>>()
+    });
 }
 
 /// One `order_id` with an empty cache, and then another with what that taught.
