@@ -221,8 +221,11 @@ fn join_groups(word: u64) -> u64 {
 
 #[inline(never)]
 fn long_by_bytes(bytes: &[u8]) -> Result<(i64, usize)> {
-    let mut zigzag = 0;
-    for (index, &byte) in bytes.iter().take(10).enumerate() {
+    // Every entry has a snapshot id, which takes nine or ten bytes.
+    let word = bytes.first_chunk().map_or(0, |word| u64::from_le_bytes(*word));
+    let (mut zigzag, done) =
+        if !word & CONTINUATION_BITS == 0 { (join_groups(word), 8) } else { (0, 0) };
+    for (index, &byte) in bytes.iter().enumerate().take(10).skip(done) {
         // Like Java, drop what a tenth byte has beyond 64 bits. Scripts write such snapshot ids.
         zigzag |= u64::from(byte & 0x7f) << (7 * index);
         if byte < 0x80 {

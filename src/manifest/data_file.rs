@@ -10,7 +10,6 @@ use std::fmt;
 use super::{Bounds, Counts, FileContent, FileFormat};
 use crate::record::field_id::*;
 use crate::record::{Array, Encoded, Item};
-use crate::types::{Partition, Value};
 
 /// A data file, delete file or deletion vector, with its statistics.
 ///
@@ -77,8 +76,8 @@ impl DataFile<'_> {
     pub(crate) fn trimmed(&self, keep: &[i32]) -> DataFile<'static> {
         let mut encoded = self.encoded.select(NOT_METRICS.into_iter());
         if !keep.is_empty() {
-            self.copy_metrics::<i64>(&COUNTS, keep, &mut encoded);
-            self.copy_metrics::<&[u8]>(&BOUNDS, keep, &mut encoded);
+            encoded = self.add_metrics::<i64>(encoded, &COUNTS, keep);
+            encoded = self.add_metrics::<&[u8]>(encoded, &BOUNDS, keep);
         }
         DataFile {
             numbers: Numbers { is_trimmed: true, ..self.numbers },
@@ -88,20 +87,18 @@ impl DataFile<'_> {
         }
     }
 
-    fn copy_metrics<'s, V: Item<'s>>(&'s self, ids: &[i32], keep: &[i32], to: &mut Encoded<'_>) {
+    fn add_metrics<'s, V: Item<'s>>(
+        &'s self,
+        mut to: Encoded<'static>,
+        ids: &[i32],
+        keep: &[i32],
+    ) -> Encoded<'static> {
         for &id in ids {
             let Some(map) = self.encoded.get(id) else { continue };
             let pairs = map.items::<(i32, V)>().filter(|(id, _)| keep.binary_search(id).is_ok());
-            to.set(id, pairs.take(keep.len()), 0, |pair, out| pair.put(out));
+            to = to.with(id, pairs.take(keep.len()), 0, |pair, out| pair.put(out));
         }
-    }
-
-    #[cold]
-    pub(super) fn reorder_partition(&mut self, order: &[Option<usize>]) {
-        let stored = self.partition().iter().map(|value| value.map(Value::into_owned));
-        let stored = Vec::from_iter(stored);
-        let values = order.iter().map(|place| place.and_then(|place| stored.get(place)?.as_ref()));
-        self.encoded.set(PARTITION, values, 0, Partition::pack);
+        to
     }
 
     /// Appends bytes that are the same exactly for the files of one spec and partition.

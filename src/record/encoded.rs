@@ -59,13 +59,13 @@ impl Encoded<'_> {
     /// Replaces a field with what `put` makes of `items`. Unless the buffer has `item_bytes` for
     /// each item in all, it grows by that much first.
     #[inline]
-    pub(crate) fn set<T>(
-        &mut self,
+    pub(crate) fn with<T>(
+        mut self,
         id: i32,
         items: impl IntoIterator<Item = T>,
         item_bytes: usize,
         put: impl Fn(T, &mut Vec<u8>),
-    ) {
+    ) -> Self {
         let items = items.into_iter();
         let (least, most) = items.size_hint();
         let packed = self.clear(id);
@@ -82,6 +82,7 @@ impl Encoded<'_> {
         }
         let head = head(id, count, packed.len() - start);
         packed[start - HEAD..start].copy_from_slice(&head);
+        self
     }
 
     /// The buffer without a field, which the caller is to append.

@@ -59,12 +59,11 @@ impl<'a> DataFile<'a> {
     /// Sets the partition tuple: a value or `None` for each field of the spec.
     #[must_use]
     #[inline(always)]
-    pub fn with_partition<'v>(
-        mut self,
-        values: impl IntoIterator<Item = Option<Value<'v>>>,
-    ) -> Self {
-        self.encoded.set(PARTITION, values, 0, |value, out| Partition::pack(value.as_ref(), out));
-        self
+    pub fn with_partition<'v>(self, values: impl IntoIterator<Item = Option<Value<'v>>>) -> Self {
+        let encoded = self
+            .encoded
+            .with(PARTITION, values, 0, |value, out| Partition::pack(value.as_ref(), out));
+        Self { encoded, ..self }
     }
 
     /// Sets the id of the spec that the partition tuple belongs to.
@@ -127,10 +126,11 @@ impl<'a> DataFile<'a> {
     /// Sets the metadata of the file's encryption key.
     #[must_use]
     #[inline(always)]
-    pub fn with_key_metadata(mut self, key_metadata: impl Into<Cow<'a, [u8]>>) -> Self {
-        self.encoded
-            .set(KEY_METADATA, [key_metadata.into()], 0, |key, out| out.extend_from_slice(&key));
-        self
+    pub fn with_key_metadata(self, key_metadata: impl Into<Cow<'a, [u8]>>) -> Self {
+        let encoded = self
+            .encoded
+            .with(KEY_METADATA, [key_metadata.into()], 0, |key, out| out.extend_from_slice(&key));
+        Self { encoded, ..self }
     }
 
     /// Sets the offsets at which the file can be split, in ascending order.
@@ -181,25 +181,26 @@ impl<'a> DataFile<'a> {
     }
 
     #[inline(always)]
-    fn with_list<T: Item<'static>>(mut self, id: i32, items: impl IntoIterator<Item = T>) -> Self {
-        self.encoded.set(id, items, 0, |item, out| item.put(out));
-        self
+    fn with_list<T: Item<'static>>(self, id: i32, items: impl IntoIterator<Item = T>) -> Self {
+        let encoded = self.encoded.with(id, items, 0, |item, out| item.put(out));
+        Self { encoded, ..self }
     }
 
     #[inline(always)]
-    fn with_counts(mut self, id: i32, counts: impl IntoIterator<Item = (i32, i64)>) -> Self {
-        self.encoded.set(id, counts, COLUMN_BYTES, |pair, out| pair.put(out));
-        self
+    fn with_counts(self, id: i32, counts: impl IntoIterator<Item = (i32, i64)>) -> Self {
+        let encoded = self.encoded.with(id, counts, COLUMN_BYTES, |pair, out| pair.put(out));
+        Self { encoded, ..self }
     }
 
     #[inline(always)]
     fn with_bounds(
-        mut self,
+        self,
         id: i32,
         bounds: impl IntoIterator<Item = (i32, impl AsRef<[u8]>)>,
     ) -> Self {
-        self.encoded
-            .set(id, bounds, COLUMN_BYTES, |(id, bound), out| (id, bound.as_ref()).put(out));
-        self
+        let encoded = self
+            .encoded
+            .with(id, bounds, COLUMN_BYTES, |(id, bound), out| (id, bound.as_ref()).put(out));
+        Self { encoded, ..self }
     }
 }

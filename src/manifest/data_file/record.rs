@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::manifest::{FileContent, FileFormat};
 use crate::record::field_id::*;
 use crate::record::{Datum, Encoded, Row};
-use crate::types::FormatVersion;
+use crate::types::{FormatVersion, Partition};
 
 /// What version 1 must store in the deprecated `block_size_in_bytes`.
 const V1_BLOCK_SIZE: i64 = 64 << 20;
@@ -37,6 +37,19 @@ impl<'a> DataFile<'a> {
             referenced_data_file: referenced_data_file.map(Cow::from),
             encoded: Encoded::InRow(row),
         })
+    }
+
+    /// Puts the tuple of a file that was just made from `row` in another order.
+    #[inline(always)]
+    pub(in crate::manifest) fn reorder_partition(&mut self, row: Row<'a>, order: &[Option<usize>]) {
+        #[cold]
+        fn reordered<'a>(row: Row<'a>, order: &[Option<usize>]) -> Encoded<'a> {
+            let stored = Partition::from_packed(row.bytes(PARTITION).unwrap_or_default());
+            let stored = Vec::from_iter(stored.iter());
+            let values = order.iter().map(|place| stored.get((*place)?)?.as_ref());
+            Encoded::InRow(row).with(PARTITION, values, 0, Partition::pack)
+        }
+        self.encoded = reordered(row, order);
     }
 
     /// Every field but the partition, whose encoding depends on the manifest.
