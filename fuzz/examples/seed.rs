@@ -8,7 +8,7 @@ use std::path::Path;
 use arbitrary::Unstructured;
 use flate2::read::DeflateDecoder;
 use iceberg_manifest::{Codec, FileHeader, FileKind, Status};
-use iceberg_manifest_fuzz::{avro, check, limits, sample::Sample};
+use iceberg_manifest_fuzz::{avro, check, filter, limits, plan, sample::Sample};
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -30,6 +30,15 @@ fn main() {
         add_file(&format!("list-{index}"), &list);
     }
     assert!(written >= 30, "the writer refuses most samples, so they test little");
+    for (index, text) in filter::SEEDS.iter().enumerate() {
+        assert!(filter::check(text), "{text} is refused, so it tests little");
+        save("filter", &index.to_string(), text.as_bytes());
+    }
+    let records = |bytes: &[u8]| records(&FileHeader::new(bytes).unwrap(), bytes).unwrap();
+    for (index, input) in plan::seeds(records).enumerate() {
+        assert!(plan::check(&input) > 0, "seed {index} has no task, so it tests little");
+        save("plan", &index.to_string(), &input);
+    }
     std::env::args().skip(1).for_each(|folder| add_folder(Path::new(&folder)));
 }
 

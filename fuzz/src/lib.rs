@@ -2,7 +2,11 @@
 
 pub mod avro;
 pub mod check;
+pub mod filter;
+pub mod plan;
 pub mod sample;
+#[path = "../../tests/planner/support/mod.rs"]
+pub mod tables;
 
 use iceberg_manifest::{Codec, FormatVersion, ReadOptions, Type};
 
