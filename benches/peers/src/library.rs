@@ -1,7 +1,6 @@
 //! The contenders, and how to start each.
 
 use std::process::Command;
-use std::time::Duration;
 
 use crate::workload::Result;
 
@@ -52,11 +51,6 @@ impl Library {
     /// Too slow to be given all of a large job.
     pub(crate) fn is_slow(self) -> bool {
         matches!(self, Self::Iceberg | Self::PyIceberg)
-    }
-
-    /// The CPU time to spend on rounds that do not count.
-    pub(crate) fn warm_up(self) -> Duration {
-        Duration::from_secs(if self == Self::Java { 5 } else { 0 })
     }
 
     pub(crate) fn command(self) -> Result<Command> {

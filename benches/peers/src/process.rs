@@ -46,6 +46,22 @@ impl Process {
         Ok((answer, Cost { cpu: self.cpu_time()? - cpu, wall }))
     }
 
+    /// The CPU time that a JVM's compiler threads have used.
+    pub(crate) fn compiler_time(&self) -> Result<Duration> {
+        let mut total = Duration::ZERO;
+        for thread in std::fs::read_dir(format!("/proc/{}/task", self.child.id()))? {
+            let thread = thread?.path();
+            // A thread may end at any moment.
+            let read = |name| std::fs::read_to_string(thread.join(name)).unwrap_or_default();
+            if read("comm").contains("Compiler")
+                && let Some(nanoseconds) = read("schedstat").split_whitespace().next()
+            {
+                total += Duration::from_nanos(nanoseconds.parse()?);
+            }
+        }
+        Ok(total)
+    }
+
     pub(crate) fn resident_bytes(&self) -> Result<u64> {
         self.memory("VmRSS:")
     }

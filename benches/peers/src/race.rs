@@ -11,6 +11,9 @@ const MAX_ROUNDS: usize = 15;
 /// A contender sits out once it has had this many rounds and used this much CPU time.
 const ENOUGH: [(usize, Duration); 2] =
     [(3, Duration::from_millis(750)), (1, Duration::from_secs(5))];
+/// A JVM is warm once compiling takes under this share of a stretch of this much CPU time.
+const WARM: (f64, Duration) = (0.05, Duration::from_secs(1));
+const MAX_WARM_UP: Duration = Duration::from_secs(30);
 
 /// A line of the report.
 pub(crate) struct Row {
@@ -93,15 +96,30 @@ impl Contender<'_> {
         self.played += 1;
         self.entrant.ask(|process| (self.referee)(process, self.played))
     }
+
+    /// No fixed time would do: parsing many headers takes far longer to compile than decoding.
+    fn warm_up(&mut self) -> Result<()> {
+        let (mut total, (share, stretch)) = (Duration::ZERO, WARM);
+        while total < MAX_WARM_UP {
+            let (before, mut spent) = (self.entrant.process.compiler_time()?, Duration::ZERO);
+            while spent < stretch {
+                spent += self.play()?.cpu;
+            }
+            if self.entrant.process.compiler_time()?.saturating_sub(before) < spent.mul_f64(share) {
+                break;
+            }
+            total += spent;
+        }
+        Ok(())
+    }
 }
 
 /// Finds each contender's best times. They take turns, so that a slow spell of the machine falls
 /// on all of them.
 pub(crate) fn run(mut contenders: Vec<Contender<'_>>) -> Result<Vec<Row>> {
     for contender in &mut contenders {
-        let mut left = contender.entrant.row.library.warm_up();
-        while !left.is_zero() {
-            left = left.saturating_sub(contender.play()?.cpu);
+        if contender.entrant.row.library == Library::Java {
+            contender.warm_up()?;
         }
     }
     for round in 0..MAX_ROUNDS {

@@ -9,8 +9,9 @@ use crate::race::Row;
 pub(crate) const LEGEND: &str = "\
 Each contender runs in a process of its own, on one thread unless its row says otherwise, and every
 answer is checked. Times are the best of its rounds. CPU time is that of the whole process; Java
-first warms up for five seconds of it. Memory is the resident set of the whole process, with its
-runtime and any input that it holds: \"idle\" after set-up, and \"peak\" at its highest.
+first warms up until its compiler is idle, for at most 30 seconds of it. Memory is the resident set
+of the whole process, with its runtime and any input that it holds: \"idle\" after set-up, and
+\"peak\" at its highest.
 
 \"vs fastest peer\" is how many times faster a row is. \"vs floor\" and \"vs first row\" are how many
 times slower. The floor is libdeflate alone, on the same blocks in memory. Sizes leave out headers,
