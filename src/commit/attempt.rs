@@ -15,13 +15,15 @@ use crate::error::{Result, ensure, err, quoted};
 use crate::manifest::{
     DataFile, ManifestContent, ManifestFile, ManifestListMetadata, ManifestListWriter,
 };
+use crate::record::FixedEncoding;
 use crate::table::{ListedManifest, Snapshot, Table, TableMetadata};
 use crate::types::FormatVersion;
 
 /// What earlier attempts have read and written.
 #[derive(Default)]
 pub(super) struct Reusable {
-    format_version: Option<FormatVersion>,
+    /// How the manifests were written.
+    form: Option<(FormatVersion, Option<FixedEncoding>)>,
     search: Option<Search>,
     adds: Option<Vec<ManifestFile>>,
     vectors: Vectors,
@@ -81,19 +83,19 @@ impl<'a> Attempt<'a> {
     /// The commit, and the locations of the new files that it needs.
     pub(super) fn run(&self, reusable: &mut Reusable) -> Result<(TableCommit, HashSet<String>)> {
         let Self { tx, table, snapshot_id, files, ref settings, parent } = *self;
-        let format_version = Some(table.metadata().format_version());
-        if reusable.format_version != format_version {
-            *reusable = Reusable { format_version, ..Reusable::default() };
-        }
         let added_paths = validate::validate(tx, table.metadata())?;
-        let search = reusable.search.get_or_insert_with(|| Search::new(tx, &added_paths));
         let manifests = self.manifests(parent)?;
+        let fixed_encoding = stored_fixed_encoding(table, &manifests)?.or(tx.fixed_encoding);
+        let form = Some((table.metadata().format_version(), fixed_encoding));
+        if reusable.form != form {
+            *reusable = Reusable { form, ..Reusable::default() };
+        }
+        let search = reusable.search.get_or_insert_with(|| Search::new(tx, &added_paths));
         let survey = self.survey(search, &manifests)?;
         let Changes { mut added, vectors: marked, removed, drops } =
             Changes::new(tx, &survey, &**table.storage())?;
         let operation = summary::operation(tx, &added, !marked.is_empty(), &removed)?;
 
-        let fixed_encoding = stored_fixed_encoding(table, &manifests)?.or(tx.fixed_encoding);
         let output = Output { table, settings, files, snapshot_id, fixed_encoding };
         let adds = match &mut reusable.adds {
             Some(adds) => adds,
@@ -141,8 +143,8 @@ impl<'a> Attempt<'a> {
                 Before::Other(search.survey(table, &self.manifests(read.flatten())?, true)?.into())
             }
         };
-        Comparison { tx, search, before: &before, now: &now, storage: &**table.storage() }
-            .check()?;
+        let (storage, output_number) = (&**table.storage(), self.data_sequence_number()?);
+        Comparison { tx, search, before: &before, now: &now, storage, output_number }.check()?;
         Ok(now)
     }
 

@@ -7,7 +7,7 @@ use super::parallel::on_threads;
 use super::survey::{Located, Survey, attached_to, partition_key};
 use super::validate::{check_positions, covers};
 use crate::error::{Result, ensure, quoted};
-use crate::manifest::{DataFile, FileContent};
+use crate::manifest::{DataFile, FileContent, ManifestEntry};
 use crate::puffin::DeletionVector;
 use crate::table::{Storage, load_vector};
 
@@ -91,8 +91,9 @@ fn union(
         return Ok(None);
     }
     let deletes = now.deletes(path)?;
-    let Some(stored) = deletes.iter().find(|file| file.is_deletion_vector()) else {
-        let hides = deletes.iter().any(|file| file.content() == FileContent::PositionDeletes);
+    let mut deletes = deletes.iter().map(ManifestEntry::data_file);
+    let Some(stored) = deletes.clone().find(|file| file.is_deletion_vector()) else {
+        let hides = deletes.any(|file| file.content() == FileContent::PositionDeletes);
         ensure!(
             !hides || tx.included_position_deletes.contains(path) || covers(positions, file),
             InvalidInput,

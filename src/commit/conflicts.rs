@@ -8,7 +8,7 @@ use std::collections::{BTreeSet, HashSet};
 use super::SnapshotTransaction;
 use super::survey::{Located, Search, Survey, attached_to, partition_key};
 use crate::error::{Result, ensure, err, quoted};
-use crate::manifest::{DataFile, FileContent};
+use crate::manifest::{DataFile, FileContent, ManifestEntry};
 use crate::puffin::DeletionVector;
 use crate::table::{Storage, load_vector};
 
@@ -27,6 +27,8 @@ pub(super) struct Comparison<'a> {
     pub(super) before: &'a Before,
     pub(super) now: &'a Survey,
     pub(super) storage: &'a dyn Storage,
+    /// The data sequence number that a compaction gives its output.
+    pub(super) output_number: Option<i64>,
 }
 
 /// How the deletes of a data file have changed.
@@ -35,6 +37,8 @@ struct News {
     marked: DeletionVector,
     position_files: bool,
     equality_files: bool,
+    /// Whether one of those is too old for a compaction's output, being from another branch.
+    misses_output: bool,
     /// Whether some delete no longer applies.
     undone: bool,
 }
@@ -55,12 +59,13 @@ impl Comparison<'_> {
 
         let (adds_data, spares_equality) = (tx.adds_data(), self.output_gets_equality_deletes());
         for path in tx.removes.iter().filter(|_| adds_data) {
-            let News { marked, position_files, equality_files, undone } = self.news(path)?;
+            let News { marked, position_files, equality_files, misses_output, undone } =
+                self.news(path)?;
             ensure!(
                 marked.is_empty()
                     && !position_files
                     && !undone
-                    && (!equality_files || spares_equality),
+                    && (!equality_files || (spares_equality && !misses_output)),
                 Conflict,
                 "the deletes of {} have changed since it was read, so replacing it would undo that",
                 quoted(path)
@@ -95,6 +100,10 @@ impl Comparison<'_> {
     fn check_live(&self, path: &str) -> Result<()> {
         let number = |located: &Located| located.entry().sequence_number();
         match (self.earlier(path), self.now.get(path)) {
+            // Its rows would be dated back, to where deletes that came before them apply.
+            (None, Some(_)) if self.tx.is_compaction && matches!(self.before, Before::Other(_)) => {
+                Err(err!(InvalidInput, "{} is not in the snapshot that was read", quoted(path)))
+            }
             // The same path with another sequence number was removed and added again.
             (earlier, Some(now)) if earlier.is_none_or(|it| number(it) == number(now)) => Ok(()),
             (None, None) if !matches!(self.before, Before::Unknown) => {
@@ -132,8 +141,8 @@ impl Comparison<'_> {
     }
 
     fn news(&self, path: &str) -> Result<News> {
-        fn ids<'a>(deletes: &'a [DataFile<'_>]) -> HashSet<(&'a str, Option<i64>)> {
-            deletes.iter().map(|file| (file.file_path(), file.content_offset())).collect()
+        fn id<'a>(entry: &'a ManifestEntry<'_>) -> (&'a str, Option<i64>) {
+            (entry.data_file().file_path(), entry.data_file().content_offset())
         }
         let before = match self.before {
             Before::Other(survey) => survey.deletes(path)?,
@@ -142,10 +151,10 @@ impl Comparison<'_> {
         let now = self.now.deletes(path)?;
         let mut news = News::default();
         let mut vectors = [DeletionVector::new(), DeletionVector::new()];
-        for (is_new, deletes, others) in [(false, &before, ids(&now)), (true, &now, ids(&before))] {
-            let differs =
-                |file: &&DataFile<'_>| !others.contains(&(file.file_path(), file.content_offset()));
-            for file in deletes.iter().filter(differs) {
+        for (is_new, deletes, others) in [(false, &before, &now), (true, &now, &before)] {
+            let others: HashSet<_> = others.iter().map(id).collect();
+            for entry in deletes.iter().filter(|entry| !others.contains(&id(entry))) {
+                let file = entry.data_file();
                 if file.is_deletion_vector() {
                     vectors[usize::from(is_new)] = load_vector(self.storage, file)?;
                 } else if !is_new {
@@ -154,6 +163,7 @@ impl Comparison<'_> {
                     news.position_files = true;
                 } else {
                     news.equality_files = true;
+                    news.misses_output |= entry.sequence_number() <= self.output_number;
                 }
             }
         }

@@ -58,13 +58,13 @@ impl Survey {
     }
 
     /// The deletes that apply to a file, as a scan would give them.
-    pub(super) fn deletes(&self, path: &str) -> Result<Vec<DataFile<'static>>> {
+    pub(super) fn deletes(&self, path: &str) -> Result<Vec<ManifestEntry<'static>>> {
         let Some(data) = self.get(path).filter(|it| it.file().content() == FileContent::Data)
         else {
             return Ok(Vec::new());
         };
         let runs = self.index.deletes_for(data.entry(), &mut Vec::new())?;
-        Ok(entries(&runs).map(|entry| entry.data_file().clone()).collect())
+        Ok(entries(&runs).cloned().collect())
     }
 }
 
