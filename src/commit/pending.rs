@@ -6,7 +6,7 @@ use std::fmt;
 use super::attempt::{Attempt, Reusable};
 use super::files::Files;
 use super::{SnapshotTransaction, TableCommit, random};
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, err};
 use crate::table::{Snapshot, Table};
 
 /// A transaction, and the files that staging it has written: for a caller who talks to the catalog
@@ -69,7 +69,9 @@ impl PendingCommit {
     /// - a first vector that would [hide](SnapshotTransaction::includes_position_deletes) position
     ///   delete files;
     /// - a file that a [writer](crate::ManifestWriter::write) refuses;
-    /// - a computed summary key, a tag for a branch, or a compaction that adds rows.
+    /// - a computed summary key, or a tag for a branch;
+    /// - a compaction that adds rows, or of a file that the snapshot read does not have;
+    /// - a table that has this snapshot already.
     ///
     /// Other kinds if a file cannot be read or written. The files that this call wrote are deleted.
     pub fn stage(&mut self, table: &Table) -> Result<TableCommit> {
@@ -93,8 +95,12 @@ impl PendingCommit {
     /// Settles the defaults that go by the table as it is at the first attempt.
     fn pin(&mut self, table: &Table) -> Result<()> {
         let (metadata, id, tx) = (table.metadata(), self.snapshot_id, &mut self.tx);
-        let is_new = metadata.snapshot(id).is_none();
-        ensure!(is_new, InvalidInput, "the snapshot {id} is committed already");
+        if metadata.snapshot(id).is_some() {
+            // The table needs them now, even if the caller answers this error with `abort`.
+            self.files = Files::new();
+            self.reusable = Reusable::default();
+            return Err(err!(InvalidInput, "the snapshot {id} is committed already"));
+        }
         let uuid = metadata.table_uuid();
         let is_same = self.table_uuid.is_none() || self.table_uuid.as_deref() == uuid;
         ensure!(is_same, Conflict, "the table has been replaced by another");

@@ -46,11 +46,15 @@ impl TableCommit {
         let (id, time) = (snapshot.snapshot_id(), snapshot.timestamp_ms());
         let mut table = Object::parse(current.as_json())?;
         table.push("snapshots", &self.snapshot_json)?;
+        // Old metadata only implies `main`. Once there are refs, Java keeps only what they name.
+        let main = current.current_snapshot().map(|head| (MAIN, head.snapshot_id()));
         table.edit("refs", |refs| {
-            refs.edit(&self.branch, |branch| {
-                branch.set("type", "branch");
-                branch.set("snapshot-id", id);
-                Ok(())
+            main.into_iter().chain([(&*self.branch, id)]).try_for_each(|(name, head)| {
+                refs.edit(name, |branch| {
+                    branch.set("type", "branch");
+                    branch.set("snapshot-id", head);
+                    Ok(())
+                })
             })
         })?;
         if self.branch == MAIN {
