@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use super::{Catalog, TableDefinition, TableId};
 use crate::commit::{Settings, TableCommit};
-use crate::error::{ErrorKind, Result, ensure, err, quoted};
+use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
 use crate::table::{
     LocalStorage, Newest, Storage, Table, TableMetadata, Version, in_file, read_metadata,
     split_scheme,
@@ -81,7 +81,9 @@ impl DirectoryCatalog {
             return Err(exists());
         }
         let location = self.publish(&folder, 1, metadata.as_json(), &Settings::of(&metadata)?)?;
-        Ok(Table::new(Arc::clone(&self.storage), location.ok_or_else(exists)?, metadata))
+        let location = location.ok_or_else(exists)?;
+        self.hint(&folder, 1);
+        Ok(Table::new(Arc::clone(&self.storage), location, metadata))
     }
 
     fn folder(&self, id: &TableId) -> Result<String> {
@@ -148,25 +150,37 @@ impl DirectoryCatalog {
             if settings.zips_metadata { (".gz", Some(gzip(json)?)) } else { ("", None) };
         let location = format!("{folder}/metadata/v{version}{ending}.metadata.json");
         match self.storage.create(&location, zipped.as_deref().unwrap_or(json.as_bytes())) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
-            created => created.map_err(in_file(&location))?,
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
+            created => created.map_err(in_file(&location)).map(|()| Some(location)),
         }
-        // The commit stands without the hint: readers look on from whatever it says.
+    }
+
+    /// A commit stands without the hint: readers look on from whatever it says.
+    fn hint(&self, folder: &str, version: u64) {
         let hint = format!("{folder}/metadata/version-hint.text");
         _ = self.storage.overwrite(&hint, version.to_string().as_bytes());
-        Ok(Some(location))
     }
 
     /// Where old versions are deleted, a writer that stalls can create one a second time, behind
-    /// the table's back. So look before deleting, and before calling it a commit.
+    /// the table's back. So look before calling it a commit, and before a hint leads Java to it.
     fn delete_old(&self, folder: &str, made: u64, commit: &TableCommit, kept: usize) -> Result<()> {
-        let Current { table, version, names } = self.current(folder)?;
-        ensure!(
-            version == made || table.metadata().snapshot(commit.snapshot().snapshot_id()).is_some(),
-            CommitStateUnknown,
-            "the table is at version {version} and does not have it"
-        );
-        let is_old = |name: &&String| matches!(Version::of(name), Some(Version::Numbered(n)) if n < made.saturating_sub(kept as u64));
+        let Current { table, version, names } = self.current(folder).map_err(unknown)?;
+        let (table, ours) = (table.metadata(), commit.snapshot());
+        if version == made {
+            self.hint(folder, made);
+        } else if table.snapshot(ours.snapshot_id()).is_none() {
+            // It may have been committed and have expired, unless another has its number.
+            let number = ours.sequence_number();
+            let is_taken = table.snapshots().iter().any(|it| it.sequence_number() == number);
+            ensure!(number == 0 || !is_taken, LostRace, "another commit has made version {made}");
+            return Err(err!(
+                CommitStateUnknown,
+                "version {version} of the table does not have it"
+            ));
+        }
+        let oldest = made.saturating_sub(kept as u64);
+        let is_old =
+            |name: &&String| matches!(Version::of(name), Some(Version::Numbered(n)) if n < oldest);
         for name in names.iter().filter(is_old) {
             _ = self.storage.delete(&format!("{folder}/metadata/{name}"));
         }
@@ -184,16 +198,18 @@ impl Catalog for DirectoryCatalog {
         let Current { table, version, .. } = self.current(&folder)?;
         let json = commit.apply(table.metadata(), table.metadata_location())?;
         let (settings, version) = (Settings::of(table.metadata())?, version.saturating_add(1));
-        let published = self.publish(&folder, version, &json, &settings).and_then(|location| {
-            if location.is_some() && settings.deletes_old_metadata {
-                self.delete_old(&folder, version, commit, settings.previous_versions)?;
-            }
-            Ok(location)
-        });
-        let location = published.map_err(|e| e.with_kind(ErrorKind::CommitStateUnknown))?;
+        let location = self.publish(&folder, version, &json, &settings).map_err(unknown)?;
         ensure!(location.is_some(), LostRace, "another commit has made version {version}");
+        if settings.deletes_old_metadata {
+            return self.delete_old(&folder, version, commit, settings.previous_versions);
+        }
+        self.hint(&folder, version);
         Ok(())
     }
+}
+
+fn unknown(error: Error) -> Error {
+    error.with_kind(ErrorKind::CommitStateUnknown)
 }
 
 const GOVERNED: &str = "so another catalog governs the table, and would not see a commit made here";
