@@ -13,7 +13,7 @@ use crate::manifest::{
 use crate::puffin::PuffinWriter;
 use crate::record::FixedEncoding;
 use crate::table::{ListedManifest, Table, TableMetadata, in_file};
-use crate::types::{Field, PartitionSpec, Transform, Type};
+use crate::types::{Field, PartitionSpec, Transform, Type, Value};
 
 /// Where and how one attempt writes.
 pub(super) struct Output<'a> {
@@ -43,8 +43,11 @@ impl Output<'_> {
                 err!(InvalidInput, "{path}: the table has no partition spec {spec_id}")
             })?;
             let content = if is_data { ManifestContent::Data } else { ManifestContent::Deletes };
-            let metadata =
-                self.metadata(content, spec, self.table.metadata().partition_type(spec))?;
+            let mut fields = self.table.metadata().partition_type(spec);
+            if !is_data {
+                fill_unknown_types(&mut fields, &files);
+            }
+            let metadata = self.metadata(content, spec, fields)?;
             let Settings { write_options, target_bytes, .. } = self.settings;
             let store = |bytes: Vec<u8>, written| self.store(&bytes, &written);
             let mut writer =
@@ -115,6 +118,43 @@ impl Output<'_> {
         let location =
             self.files.create(self.table, bytes, |name| format!("{folder}/{name}.avro"))?;
         Ok(written.to_manifest_file(location, self.snapshot_id))
+    }
+}
+
+/// Deletes go in the partition of their data, even if the table no longer tells its type.
+fn fill_unknown_types(fields: &mut [Field], files: &[&DataFile<'_>]) {
+    for (place, field) in fields.iter_mut().enumerate() {
+        if *field.field_type() == Type::Unknown {
+            // Older files may have the type from before a promotion.
+            let values = files.iter().filter_map(|file| file.partition().get(place));
+            let field_type =
+                values.fold(Type::Int, |known, value| match value.borrowed().cast(&known) {
+                    Some(_) => known,
+                    None => type_of(&value),
+                });
+            *field = Field::optional(field.id(), field.name(), field_type);
+        }
+    }
+}
+
+/// The widest type that this value may be from.
+fn type_of(value: &Value<'_>) -> Type {
+    match *value {
+        Value::Boolean(_) => Type::Boolean,
+        Value::Int(_) => Type::Int,
+        Value::Long(_) => Type::Long,
+        Value::Float(_) => Type::Float,
+        Value::Double(_) => Type::Double,
+        Value::Decimal { scale, .. } => Type::Decimal { precision: 38, scale },
+        Value::Date(_) => Type::Date,
+        Value::Time(_) => Type::Time,
+        Value::Timestamp(_) => Type::Timestamp,
+        Value::Timestamptz(_) => Type::Timestamptz,
+        Value::TimestampNs(_) => Type::TimestampNs,
+        Value::TimestamptzNs(_) => Type::TimestamptzNs,
+        Value::String(_) => Type::String,
+        Value::Uuid(_) => Type::Uuid,
+        Value::Binary(_) => Type::Binary,
     }
 }
 
