@@ -99,6 +99,7 @@ fn decompress<'a>(stored: &'a [u8], codec: Option<&str>) -> Result<Cow<'a, [u8]>
     let mut bytes = Vec::new();
     match codec {
         None => return Ok(stored.into()),
+        Some(_) if stored.is_empty() => return Err(err!(Corrupt, "it has no compressed frame")),
         Some("zstd") => {
             let mut decompressor = Decompressor::new(Codec::Zstandard, MAX_DECOMPRESSED_BYTES);
             decompressor.load(stored)?;
@@ -106,9 +107,13 @@ fn decompress<'a>(stored: &'a [u8], codec: Option<&str>) -> Result<Cow<'a, [u8]>
         }
         Some("lz4") => {
             let limit = MAX_DECOMPRESSED_BYTES;
-            let mut frame = lz4_flex::frame::FrameDecoder::new(stored).take(limit as u64 + 1);
+            // The decoder takes the end of its input for that of the frame, so give it a spare byte.
+            let mut input = stored.chain(&[0xff][..]);
+            let mut frame = lz4_flex::frame::FrameDecoder::new(&mut input).take(limit as u64 + 1);
             frame.read_to_end(&mut bytes).map_err(|error| err!(Corrupt, "bad lz4: {error}"))?;
             ensure!(bytes.len() <= limit, Limit, "it is over the limit of {limit} bytes");
+            let is_whole = matches!(input.into_inner(), ([], [_]));
+            ensure!(is_whole, Corrupt, "bad lz4: it is not one whole frame");
         }
         Some(other) => return Err(err!(Unsupported, "unknown codec {}", quoted(other))),
     }
