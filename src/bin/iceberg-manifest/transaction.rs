@@ -102,7 +102,14 @@ impl FileJson {
                 .map_err(|error| format!("partition field {:?}: {error}", field.name()))
         });
         let partition = partition.collect::<Result<Vec<_>, _>>()?;
+        let has_keys = self.equality_ids.as_ref().is_some_and(|ids| !ids.is_empty());
         let content = match self.content {
+            // Taken for data, a file of deletes would add the rows that it is to delete.
+            None if has_keys || self.referenced_data_file.is_some() => {
+                return Err(
+                    "it has the keys of a delete file, so its `content` must be given".into()
+                );
+            }
             None | Some(Content::Data) => FileContent::Data,
             Some(Content::PositionDeletes) => FileContent::PositionDeletes,
             Some(Content::EqualityDeletes) => FileContent::EqualityDeletes,
@@ -152,7 +159,10 @@ impl<'de> Deserialize<'de> for Hex {
         let digit = |byte: &u8| char::from(*byte).to_digit(16);
         let byte = |pair: &[u8]| Some((digit(&pair[0])? * 16 + digit(pair.get(1)?)?) as u8);
         let bytes = text.as_bytes().chunks(2).map(byte).collect::<Option<_>>();
-        bytes.map(Self).ok_or_else(|| D::Error::custom(format!("{text:.80?} is not bytes in hex")))
+        let start = || format!("{text:.80}");
+        bytes
+            .map(Self)
+            .ok_or_else(|| D::Error::custom(format!("{:?} is not bytes in hex", start())))
     }
 }
 
