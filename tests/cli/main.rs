@@ -12,6 +12,7 @@ mod tables;
 mod shell;
 
 mod cat;
+mod commit;
 mod conventions;
 mod plan;
 mod rewrite;

@@ -1,0 +1,172 @@
+//! Transactions that were worked out from an older snapshot.
+
+use crate::support::*;
+
+/// A table in which `rival` has landed since the snapshot returned.
+fn overtaken(version: FormatVersion, rival: &Tx) -> (Fixture, Option<i64>) {
+    let (table, read) = Fixture::with_two_files(version);
+    table.commit(rival);
+    (table, Some(read))
+}
+
+/// Replaces `a` by `c`.
+fn replacing(read: Option<i64>) -> Tx {
+    removing("a").add_file(file("c")).set_read_snapshot(read).clone()
+}
+
+/// Moves a row of `a` into `c`.
+fn updating(row: u64, read: Option<i64>) -> Tx {
+    marking("a", [row]).add_file(file("c")).set_read_snapshot(read).clone()
+}
+
+#[test]
+fn a_file_that_is_gone_cannot_be_removed_or_marked() {
+    for rival in [removing("a"), marking("a", 0..10)] {
+        let (table, read) = overtaken(V3, &rival);
+        for mut tx in [removing("a"), marking("a", [1]), replacing(read).mark_compaction().clone()]
+        {
+            table.refuses(tx.set_read_snapshot(read), Conflict, "has removed \"a\"");
+        }
+    }
+}
+
+#[test]
+fn a_file_that_is_gone_gets_no_position_delete_file() {
+    let (table, read) = overtaken(V2, &removing("a"));
+    for deletes in [deletes_for("d", "a"), position_deletes(file("d"))] {
+        table.refuses(adding([deletes]).set_read_snapshot(read), Conflict, "has removed \"a\"");
+    }
+    table.commit(adding([deletes_for("d", "b")]).set_read_snapshot(read));
+    assert_eq!(table.state(), "b+d");
+}
+
+#[test]
+fn a_path_that_was_removed_and_added_again_is_another_file() {
+    let (table, read) = overtaken(V3, &removing("a"));
+    table.commit(adding([file("a")]));
+    table.refuses(marking("a", [1]).set_read_snapshot(read), Conflict, "has removed");
+}
+
+#[test]
+fn replacing_a_file_that_gained_deletes_conflicts_but_removing_it_does_not() {
+    for (version, rival) in [
+        (V3, marking("a", [1])),
+        (V2, adding([deletes_for("d", "a")])),
+        (V2, adding([position_deletes(file("d"))])),
+        (V3, adding([equality_deletes(file("d"))])),
+    ] {
+        let (table, read) = overtaken(version, &rival);
+        table.refuses(replacing(read), Conflict, "deletes of \"a\" have changed");
+        table.refuses(replacing(read).mark_compaction(), Conflict, "have changed");
+        table.commit(removing("a").set_read_snapshot(read));
+        assert!(table.state().starts_with('b'));
+    }
+}
+
+#[test]
+fn deletes_of_other_files_and_old_deletes_do_not_conflict() {
+    let (table, _) = Fixture::with_two_files(V3);
+    let read = table.commit(marking("a", [1]).add_dv("b", rows([1]))).snapshot_id();
+    table.commit(marking("b", [2]));
+    table.commit(replacing(Some(read)));
+    assert_eq!(table.state(), "b[1, 2] c");
+}
+
+#[test]
+fn replacing_a_file_whose_deletes_were_undone_conflicts() {
+    let (table, first) = Fixture::with_two_files(V3);
+    let read = table.commit(marking("a", [1])).snapshot_id();
+    table.edit(|json| {
+        json["current-snapshot-id"] = first.into();
+        json["refs"]["main"]["snapshot-id"] = first.into();
+    });
+    table.refuses(replacing(Some(read)), Conflict, "have changed");
+}
+
+#[test]
+fn two_updates_of_one_row_conflict() {
+    let (table, read) = overtaken(V3, &marking("a", [1, 2]));
+    table.refuses(updating(2, read), Conflict, "has deleted row 2 of \"a\"");
+    table.commit(updating(3, read));
+    table.commit(marking("a", [2, 4]).set_read_snapshot(read));
+    assert_eq!(table.state(), "a[1, 2, 3, 4] b c");
+}
+
+#[test]
+fn a_new_delete_file_counts_for_every_row_of_an_update() {
+    let (table, read) = overtaken(V3, &adding([equality_deletes(file("d"))]));
+    table.refuses(updating(2, read), Conflict, "new delete files");
+
+    let (table, read) = overtaken(V2, &adding([deletes_for("d", "a")]));
+    for deletes in [deletes_for("e", "a"), position_deletes(file("e"))] {
+        let mut update = adding([deletes, file("c")]);
+        table.refuses(update.set_read_snapshot(read), Conflict, "\"a\" has new deletes");
+    }
+}
+
+#[test]
+fn a_vector_cannot_include_position_deletes_that_came_later() {
+    let (table, read) = overtaken(V2, &adding([deletes_for("d", "a")]));
+    table.upgrade(V3);
+    let mut tx = marking("a", [1]);
+    tx.includes_position_deletes("a").set_read_snapshot(read);
+    table.refuses(tx, Conflict, "new delete files");
+}
+
+#[test]
+fn a_compaction_may_leave_new_equality_deletes_to_apply_to_its_output() {
+    let (table, read) = overtaken(V2, &adding([equality_deletes(file("d"))]));
+    table.refuses(replacing(read).allow_new_equality_deletes(), Conflict, "have changed");
+    table.commit(replacing(read).mark_compaction().allow_new_equality_deletes());
+    assert_eq!(table.state(), "b+d c+d");
+}
+
+#[test]
+fn equality_deletes_too_old_for_a_compactions_output_conflict() {
+    let (table, _) = Fixture::with_two_files(V2);
+    table.commit(adding([equality_deletes(file("d"))]).set_branch("side"));
+    let mut tx = replacing(Some(table.commit(Tx::new()).snapshot_id()));
+    tx.mark_compaction().allow_new_equality_deletes().set_branch("side");
+    table.refuses(tx, Conflict, "have changed");
+}
+
+#[test]
+fn a_compaction_cannot_date_rows_back_to_before_they_were_added() {
+    let (table, read) = overtaken(V2, &adding([equality_deletes(file("d")), file("upserted")]));
+    let mut tx = removing("upserted");
+    tx.add_file(file("c")).mark_compaction().set_read_snapshot(read);
+    table.refuses(tx, InvalidInput, "not in the snapshot that was read");
+}
+
+#[test]
+fn once_the_snapshot_read_has_expired_every_delete_counts_as_new() {
+    let (table, _) = Fixture::with_two_files(V3);
+    let expired = table.commit(marking("a", [1])).snapshot_id();
+    table.commit(Tx::new());
+    table.expire(expired);
+    let read = Some(expired);
+    table.refuses(replacing(read), Conflict, "have changed");
+    table.refuses(removing("b").mark_compaction().set_read_snapshot(read), Conflict, "expired");
+    table.commit(updating(2, read));
+    assert_eq!(table.state(), "a[1, 2] b c");
+}
+
+#[test]
+fn a_required_parent_makes_a_repeated_transaction_commit_once() {
+    let (table, mut parent) = (Fixture::new(V2), None);
+    for path in ["a", "b"] {
+        let mut tx = adding([file(path)]);
+        parent = Some(table.commit(&*tx.require_parent(parent)).snapshot_id());
+        table.refuses(tx, Conflict, "as required");
+    }
+    assert_eq!(table.state(), "a b");
+}
+
+#[test]
+fn a_checked_add_conflicts_with_a_newer_file_of_its_path() {
+    let (table, read) = overtaken(V2, &adding([file("c")]));
+    let checked = |path| adding([file(path)]).check_adds().set_read_snapshot(read).clone();
+    table.refuses(checked("c"), Conflict, "has added \"c\"");
+    table.refuses(checked("a"), InvalidInput, "in the table already");
+    table.commit(checked("d"));
+}

@@ -1,0 +1,20 @@
+//! Transactions, catalogs and deletion vectors, through the public API.
+
+#[allow(dead_code, unreachable_pub)]
+#[path = "../planner/support/mod.rs"]
+mod tables;
+
+mod support;
+
+mod catalog;
+mod conflicts;
+mod faults;
+mod manifests;
+mod metadata;
+mod model;
+mod processes;
+mod puffin;
+mod races;
+mod refusals;
+mod snapshots;
+mod vectors;
