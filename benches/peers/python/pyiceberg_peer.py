@@ -1,6 +1,7 @@
 """PyIceberg, with its compiled Avro decoder."""
 
 import io
+import itertools
 import os
 import zlib
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from typing import Any
 import pyiceberg
 from protocol import Answer, Json, Play, read_task, serve
 from pyiceberg.avro.file import AvroFile
+from pyiceberg.catalog.memory import InMemoryCatalog
 from pyiceberg.io import InputFile, OutputFile
 from pyiceberg.manifest import (
     MANIFEST_ENTRY_SCHEMAS,
@@ -144,9 +146,28 @@ def plan(task: Json) -> Play:
     return play
 
 
+def append(task: Json) -> Play:
+    files = [entry.data_file for entry in entries([Path(task["manifests"][0]).read_bytes()])]
+    for file in files:
+        file.spec_id = 0
+    catalog, names = InMemoryCatalog("catalog"), itertools.count()
+    catalog.create_namespace("db")
+
+    def play(turn: Json) -> Answer:
+        (metadata,) = Path(turn["folder"], "metadata").iterdir()
+        table = catalog.register_table(("db", str(next(names))), str(metadata))
+        with table.transaction() as tx, tx.update_snapshot().fast_append() as snapshot:
+            for file in files:
+                snapshot.append_data_file(file)
+        summary: Any = table.snapshots()[-1].summary
+        return {"files": int(summary["total-data-files"]), "rows": int(summary["total-records"])}
+
+    return play
+
+
 def main() -> None:
     task = read_task()
-    jobs = {"decode": decode, "write": write, "plan": plan}
+    jobs = {"decode": decode, "write": write, "plan": plan, "append": append}
     serve(pyiceberg.__version__, jobs[task["job"]](task))
 
 

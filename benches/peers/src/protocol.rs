@@ -13,6 +13,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::workload::Result;
 
+/// The name of a round's metadata file for the peers whose catalogs take no `v1.metadata.json`.
+pub(crate) const UNIQUE_METADATA: &str =
+    "metadata/00001-00000000-0000-4000-8000-000000000000.metadata.json";
+
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "job", rename_all = "snake_case")]
 pub(crate) enum Task {
@@ -26,7 +30,7 @@ pub(crate) enum Task {
     /// Open the table, plan the round's filter, and answer with the `files` and `rows` kept. Only
     /// with `cache` may a round use what an earlier one read.
     Plan { metadata: PathBuf, threads: usize, cache: bool },
-    /// Open the table in the round's folder, commit a fast append of the files in these manifests,
+    /// Open the table in the round's folder, commit a fast append of the files in this one manifest,
     /// and answer with the table's `files` and `rows`.
     Append { manifests: Vec<PathBuf> },
     /// The same for removing a file. Unless `by_path`, look it up in `metadata` during set-up.
@@ -68,6 +72,13 @@ impl Answer {
             files += 1;
             rows += u64::try_from(count?)?;
         }
+        Ok(Self([("files".into(), files), ("rows".into(), rows)].into()))
+    }
+
+    /// The `files` and `rows` that a snapshot's summary gives.
+    pub(crate) fn totals<'a>(summary: impl Fn(&str) -> Option<&'a String>) -> Result<Self> {
+        let total = |key| -> Result<u64> { Ok(summary(key).ok_or("no total")?.parse()?) };
+        let (files, rows) = (total("total-data-files")?, total("total-records")?);
         Ok(Self([("files".into(), files), ("rows".into(), rows)].into()))
     }
 

@@ -3,7 +3,7 @@
 use std::fs;
 use std::hint::black_box;
 use std::io::stdin;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::jobs;
 use crate::library::Library;
@@ -62,8 +62,15 @@ fn peer<P: Peer>(task: Task) -> Result<()> {
         Task::Plan { metadata, threads, cache } => {
             serve(P::PACKAGE, P::planner(metadata, threads, cache)?)
         }
-        Task::Append { .. } | Task::Remove { .. } => Err("it cannot commit".into()),
+        Task::Append { manifests } => commit::<P>(P::appender(read(&manifests)?.concat())?),
+        Task::Remove { metadata, path, by_path } => {
+            commit::<P>(P::remover(metadata, path, by_path)?)
+        }
     }
+}
+
+fn commit<P: Peer>(mut commit: impl FnMut(&Path) -> Result<Answer>) -> Result<()> {
+    serve(P::PACKAGE, |round| commit(round.folder.as_ref().ok_or("no folder")?))
 }
 
 fn floor(task: Task) -> Result<()> {

@@ -7,12 +7,10 @@ use iceberg_manifest::WriteOptions;
 use serde_json::Value as Json;
 
 use super::{Outcome, Table, save, scratch};
-use crate::library::Library;
-use crate::protocol::{Answer, Round, Task};
+use crate::library::Library::{self, Iceberg, Java, Ours, PyIceberg};
+use crate::protocol::{Answer, Round, Task, UNIQUE_METADATA};
 use crate::race::{self, Entrant};
 use crate::workload::{Result, Workload};
-
-const COMMITTERS: [Library; 1] = [Library::Java];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Change {
@@ -32,7 +30,9 @@ impl Change {
 
     fn caption(self) -> &'static str {
         match self {
-            Self::RemoveFile => "Remove one file, given the file as a scan returned it.",
+            Self::RemoveFile => {
+                "Remove one file, given the file as a scan returned it. The other peers remove files only by a filter."
+            }
             Self::RemovePath => "Remove one file, given only its path.",
             Self::Append => "Fast-append one file.",
         }
@@ -45,21 +45,25 @@ pub(super) fn run(table: &Table, change: Change) -> Result<Outcome> {
         _ => remove(table, change == Change::RemovePath)?,
     };
     let expected = &expected;
-    let contenders = COMMITTERS.map(|library| {
+    let committers: &[Library] = match change {
+        Change::Append => &[Ours, Java, Iceberg, PyIceberg],
+        _ => &[Ours, Java],
+    };
+    let contenders = committers.iter().map(|&library| {
         let mut entrant = Entrant::start(library, &task, table.workload.files)?;
         // Answers come from the new snapshot's summary, so once see what its manifests hold.
         entrant.ask(|process| {
-            let folder = fresh_copy(table)?;
+            let folder = fresh_copy(table, library)?;
             process.play(&Round { folder: Some(folder.clone()), ..Round::default() })?;
             live_files(&folder)?.must_be(expected)
         })?;
         Ok(entrant.judged_by(move |process, _| {
-            let round = Round { folder: Some(fresh_copy(table)?), ..Round::default() };
+            let round = Round { folder: Some(fresh_copy(table, library)?), ..Round::default() };
             let (answer, cost) = process.play(&round)?;
             answer.must_be(expected).map(|()| cost)
         }))
     });
-    let rows = race::run(contenders.into_iter().collect::<Result<_>>()?)?;
+    let rows = race::run(contenders.collect::<Result<_>>()?)?;
     Ok(Outcome { rows, caption: change.caption().into() })
 }
 
@@ -88,14 +92,16 @@ fn remove(table: &Table, by_path: bool) -> Result<(Task, Answer)> {
 
 /// A table with a metadata file and a location of its own. It shares the manifests and their list,
 /// which no commit changes.
-fn fresh_copy(table: &Table) -> Result<PathBuf> {
+fn fresh_copy(table: &Table, library: Library) -> Result<PathBuf> {
     let folder = scratch("table")?;
     let mut metadata: Json = serde_json::from_slice(&fs::read(&table.metadata)?)?;
     metadata["location"] = serde_json::to_value(&folder)?;
     // Merging manifests is a job of its own.
     metadata["properties"]["commit.manifest-merge.enabled"] = "false".into();
     fs::create_dir(folder.join("metadata"))?;
-    fs::write(folder.join("metadata/v1.metadata.json"), metadata.to_string())?;
+    let name =
+        if matches!(library, Ours | Java) { "metadata/v1.metadata.json" } else { UNIQUE_METADATA };
+    fs::write(folder.join(name), metadata.to_string())?;
     Ok(folder)
 }
 

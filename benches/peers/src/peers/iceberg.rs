@@ -2,20 +2,23 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use futures::StreamExt;
 use futures::executor::block_on;
-use iceberg::TableIdent;
 use iceberg::expr::Reference;
-use iceberg::io::FileIO;
+use iceberg::io::{FileIO, LocalFsStorageFactory};
+use iceberg::memory::{MEMORY_CATALOG_WAREHOUSE, MemoryCatalogBuilder};
 use iceberg::spec::{
     DataContentType, DataFile, DataFileBuilder, DataFileFormat, Datum, Literal, Manifest,
     ManifestEntry, ManifestWriterBuilder, PartitionSpec, PrimitiveLiteral, Schema, SchemaRef,
 };
 use iceberg::table::StaticTable;
+use iceberg::transaction::{ApplyTransactionAction, Transaction};
+use iceberg::{Catalog, CatalogBuilder, TableIdent};
 
-use super::{Peer, Planner, Writer};
-use crate::protocol::Answer;
+use super::{Committer, Peer, Planner, Writer};
+use crate::protocol::{Answer, UNIQUE_METADATA};
 use crate::workload::digest::{Digest, Scalars, Sum, Tag};
 use crate::workload::{File, Result, Sample};
 
@@ -67,6 +70,31 @@ impl Peer for Iceberg {
             let mut tasks = runtime.block_on(scan.build()?.plan_files())?;
             let tasks = std::iter::from_fn(|| runtime.block_on(tasks.next()));
             Answer::tally(tasks.map(|task| Ok(task?.record_count().ok_or("no count")? as i64)))
+        }))
+    }
+
+    fn appender(manifest: Vec<u8>) -> Result<Committer> {
+        let manifest = Manifest::parse_avro(&manifest)?;
+        let files =
+            Vec::from_iter(manifest.entries().iter().map(|entry| entry.data_file().clone()));
+        let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+        let id = TableIdent::from_strs(["db", "table"])?;
+        let builder =
+            MemoryCatalogBuilder::default().with_storage_factory(Arc::new(LocalFsStorageFactory));
+        let warehouse = [(MEMORY_CATALOG_WAREHOUSE.into(), "/".into())].into();
+        let catalog = runtime.block_on(builder.load("catalog", warehouse))?;
+        runtime.block_on(catalog.create_namespace(id.namespace(), HashMap::new()))?;
+        let mut commits = 0;
+        Ok(Box::new(move |folder| {
+            commits += 1;
+            let id = TableIdent::new(id.namespace().clone(), commits.to_string());
+            let location = folder.join(UNIQUE_METADATA).display().to_string();
+            let tx = Transaction::new(&runtime.block_on(catalog.register_table(&id, location))?);
+            // The check would read every manifest, which no other contender does.
+            let append = tx.fast_append().with_check_duplicate(false).add_data_files(files.clone());
+            let table = runtime.block_on(append.apply(tx)?.commit(&catalog))?;
+            let summary = table.metadata().current_snapshot().ok_or("no snapshot")?.summary();
+            Answer::totals(|key| summary.additional_properties.get(key))
         }))
     }
 }

@@ -9,7 +9,7 @@ mod serde_avro_fast;
 mod serde_read;
 mod serde_write;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use iceberg_manifest::{FileHeader, write_manifest};
 
@@ -36,6 +36,14 @@ pub(crate) trait Peer {
     fn planner(_metadata: PathBuf, _threads: usize, _cache: bool) -> Result<Planner> {
         Err("it cannot plan".into())
     }
+
+    fn appender(_manifest: Vec<u8>) -> Result<Committer> {
+        Err("it cannot append".into())
+    }
+
+    fn remover(_metadata: PathBuf, _path: String, _by_path: bool) -> Result<Committer> {
+        Err("it cannot remove a file".into())
+    }
 }
 
 /// Writes a manifest to an empty buffer.
@@ -43,6 +51,9 @@ type Writer<'a> = Box<dyn FnMut(&Manifest, &mut Vec<u8>) -> Result<()> + 'a>;
 
 /// Opens the table, and plans the round's filter.
 type Planner = Box<dyn FnMut(&Round) -> Result<Answer>>;
+
+/// Commits to the table in a folder, and answers with the totals of the new snapshot's summary.
+type Committer = Box<dyn FnMut(&Path) -> Result<Answer>>;
 
 /// A manifest that is all header.
 fn empty_manifest(sample: &Sample) -> Result<Vec<u8>> {

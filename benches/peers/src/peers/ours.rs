@@ -2,9 +2,12 @@
 
 use std::path::PathBuf;
 
-use iceberg_manifest::{Column, ManifestCache, Table, Value, WriteOptions};
+use iceberg_manifest::{
+    Catalog, Column, DirectoryCatalog, ManifestCache, ManifestReader, SnapshotTransaction, Table,
+    TableId, Value, WriteOptions,
+};
 
-use super::{Peer, Planner, Writer};
+use super::{Committer, Peer, Planner, Writer};
 use crate::protocol::Answer;
 use crate::workload::digest::{self, Digest, Sum};
 use crate::workload::{Result, Sample};
@@ -43,4 +46,35 @@ impl Peer for Ours {
             Answer::tally(scan.plan()?.map(|task| Ok(task?.data_file().record_count())))
         }))
     }
+
+    fn appender(manifest: Vec<u8>) -> Result<Committer> {
+        let mut tx = SnapshotTransaction::new();
+        for entry in ManifestReader::new(&manifest)?.into_entries() {
+            tx.add_file(entry?.into_data_file());
+        }
+        Ok(committer(tx))
+    }
+
+    fn remover(metadata: PathBuf, path: String, by_path: bool) -> Result<Committer> {
+        let mut tx = SnapshotTransaction::new();
+        if by_path {
+            tx.remove_file(path);
+        } else {
+            let mut tasks = Table::open(metadata)?.scan().threads(1).plan()?.flatten();
+            let task = tasks.find(|task| task.data_file().file_path() == path);
+            tx.remove_file(task.ok_or("no such file")?.data_file());
+        }
+        Ok(committer(tx))
+    }
+}
+
+/// Unlike the peers, this flushes every file to the disk.
+fn committer(tx: SnapshotTransaction) -> Committer {
+    Box::new(move |folder| {
+        let (warehouse, name) = folder.parent().zip(folder.file_name()).ok_or("no name")?;
+        let id = TableId::new([], &name.to_string_lossy());
+        let summary =
+            DirectoryCatalog::open(warehouse)?.commit_transaction(&id, tx.clone())?.summary();
+        Answer::totals(|key| summary.get(key))
+    })
 }
