@@ -188,8 +188,8 @@ def manifests(version: int) -> list[Json]:
         "value_counts": {"1": 10, "2": 11},
         "null_value_counts": {"1": 0, "2": 3},
         "nan_value_counts": {"2": 1},
-        "lower_bounds": {"1": to_hex("long", -1), "2": "", "300": "ab" * 70},
-        "upper_bounds": {"1": to_hex("long", 2**63 - 1), "2": "ff00"},
+        "lower_bounds": {"1": to_hex("long", -1), "299": "", "300": "ab" * 70},
+        "upper_bounds": {"1": to_hex("long", 2**63 - 1), "299": "ff00"},
         "key_metadata": "00ff10",
         "split_offsets": [4, 200, 2**31 + 1],
         "sort_order_id": 2,
@@ -297,6 +297,7 @@ CASES = [
     )
 ] + [
     Case("repeated_fixed", 2, FIXED_AGAIN, java_fixed=True),
+    Case("all_but_uuid", 2, [part for part in PRIMITIVES if part.kind != "uuid"]),
     Case("decimals", 2, DECIMALS),
     Case("doubles", 2, [Part("double", "double", [0.1, 1e-300, 2.0**53 - 1])]),
     Case("signed_uuids", 2, [Part("uuid", "uuid", [uuid("7f"), uuid("80")])], has_summaries=False),

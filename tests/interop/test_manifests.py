@@ -1,9 +1,7 @@
-"""Java, PyIceberg and fastavro read what the crate built, and Java writes the same bytes."""
+"""Four peers read what the crate built, and Java writes the same bytes."""
 
 import json
-import os
 import struct
-import subprocess
 from collections.abc import Iterator, Mapping
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Context, Decimal
@@ -14,6 +12,7 @@ from uuid import UUID
 import fastavro
 import pytest
 from cases import CASES, ENTRY_KEYS, Case, Json, to_hex
+from engines import EngineError, Remote
 from pyiceberg.io.fsspec import FsspecFileIO
 from pyiceberg.manifest import read_manifest_list
 
@@ -33,21 +32,31 @@ PYICEBERG_FAILURES: dict[str, tuple[type[Exception], str | None]] = {
     # It lacks this logical type of format version 3.
     "nanos": (ValueError, "Unknown logical/physical type.*timestamp-nanos"),
 }
+# The same for iceberg-rust.
+ICEBERG_RUST_FAILURES = {
+    # It takes a uuid's first bytes for a length.
+    "primitives": "Cannot convert i64 to usize",
+    "signed_uuids": "Cannot convert i64 to usize",
+    "java_fixed": "Cannot convert i64 to usize",
+    "repeated_types": "Unresolved schema reference: uuid_fixed",
+    "repeated_fixed": "Two named schema defined for same fullname: fixed_2",
+    # Avro's names are ASCII, but Java leaves any letter as it is.
+    "odd_names": "Invalid field name größe",
+    "nanos": "fail convert to type timestamp_ns",
+    "unknown": "Fail to parse schema",
+}
 
 
 @pytest.fixture(scope="session")
-def root(tmp_path_factory: pytest.TempPathFactory) -> Path:
+def root(tmp_path_factory: pytest.TempPathFactory, crate: Remote, java: Remote) -> Path:
     """A folder for each case, after the crate and Java have done their parts."""
     root = tmp_path_factory.mktemp("cases")
-    folders = [root / str(case) for case in CASES]
-    for case, folder in zip(CASES, folders, strict=True):
+    for case in CASES:
+        folder = root / str(case)
         folder.mkdir()
         (folder / "case.json").write_text(json.dumps(case.to_json()))
-    subprocess.run([os.environ["INTEROP_BINARY"], *folders], check=True)
-    jars, source = os.environ["ICEBERG_CLASSPATH"], Path(__file__).with_name("JavaPeer.java")
-    subprocess.run(["javac", "-proc:none", "-cp", jars, "-d", root, source], check=True)
-    java = ["java", "-XX:TieredStopAtLevel=1", "-cp", f"{root}{os.pathsep}{jars}"]
-    subprocess.run([*java, "org.apache.iceberg.JavaPeer", *folders], check=True)
+        crate.ask("manifests", folder)
+        java.ask("manifests", folder)
     return root
 
 
@@ -132,6 +141,26 @@ def test_pyiceberg_reads(root: Path, case: Case, codec: str) -> None:
         assert entries() == expected
 
 
+@each_codec
+@each_case
+def test_iceberg_rust_reads(root: Path, iceberg_rust: Remote, case: Case, codec: str) -> None:
+    for index, (manifest, stored) in enumerate(zip(case.manifests, case.stored(), strict=True)):
+        ours, javas = (root / str(case) / it / f"{index}.avro" for it in (codec, "java"))
+        failure = ICEBERG_RUST_FAILURES.get(case.topic)
+        if failure and index > 0:
+            break
+        if manifest["version"] == 1 and any(row["snapshot_id"] is None for row in stored):
+            # Version 1 requires a snapshot id, though Java lets it be inherited.
+            failure = failure or "got: Null"
+        if failure:
+            for path in [ours] if case.topic == "spec_fixed" else [ours, javas]:
+                with pytest.raises(EngineError, match=failure):
+                    iceberg_rust.ask("manifests", path)
+        else:
+            read = [iceberg_rust_row(case, row) for row in iceberg_rust.ask("manifests", ours)]
+            assert read == [as_iceberg_rust_has(row, manifest["version"]) for row in stored]
+
+
 def contents(path: Path) -> tuple[Json, bytes]:
     """A file's header, parsed and with no `doc` or codec, and its records' bytes."""
     with path.open("rb") as stream:
@@ -172,6 +201,25 @@ def pyiceberg_row(case: Case, entry: Any) -> Json:
     }
     values = [row["partition"][index] for index in range(len(row["partition"]))]
     return dict(plain(row | {"partition": partition(case, values)}))
+
+
+def as_iceberg_rust_has(row: Json, version: int) -> Json:
+    """A missing map is an empty one, and bounds of columns that the schema lacks are dropped."""
+    maps = {key: row[key] or {} for key in row if key.endswith(("_sizes", "_counts"))}
+    for key in ("lower_bounds", "upper_bounds"):
+        maps[key] = {id: bound for id, bound in (row[key] or {}).items() if id == "1"}
+    return row | maps | ({"sequence_number": 0, "file_sequence_number": 0} if version == 1 else {})
+
+
+def iceberg_rust_row(case: Case, row: Json) -> Json:
+    """Its partition values are hex already, except for the whole numbers."""
+    row["partition"] = [
+        to_hex(part.kind, int(value))
+        if isinstance(value, int) or (value and part.kind.startswith("decimal"))
+        else value
+        for part, value in zip(case.parts, row["partition"], strict=True)
+    ]
+    return row
 
 
 def partition(case: Case, values: list[Any]) -> list[str | None]:

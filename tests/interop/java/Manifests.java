@@ -24,20 +24,20 @@ import org.apache.iceberg.types.Conversions;
 import org.apache.iceberg.types.Type;
 import org.apache.iceberg.util.ByteBuffers;
 
-/**
- * For each FOLDER: puts what Java reads from the crate's files in FOLDER/CODEC/java.json, and writes
- * FOLDER/case.json with Java's own writers to FOLDER/java/.
- */
-public final class JavaPeer {
+/** Single manifests and lists. */
+final class Manifests {
   private static final ObjectMapper JSON = new ObjectMapper();
 
-  public static void main(String[] folders) throws IOException {
-    for (String folder : folders) {
-      for (String codec : List.of("null", "deflate", "zstandard", "snappy")) {
-        JSON.writeValue(new File(folder, codec + "/java.json"), read(new File(folder, codec)));
-      }
-      write(JSON.readTree(new File(folder, "case.json")), folder);
+  /**
+   * Puts what Java reads from the crate's files in FOLDER/CODEC/java.json, and writes
+   * FOLDER/case.json with Java's own writers to FOLDER/java/.
+   */
+  static Object readAndWrite(String folder) throws IOException {
+    for (String codec : List.of("null", "deflate", "zstandard", "snappy")) {
+      JSON.writeValue(new File(folder, codec + "/java.json"), read(new File(folder, codec)));
     }
+    write(JSON.readTree(new File(folder, "case.json")), folder);
+    return null;
   }
 
   private static ObjectNode read(File folder) throws IOException {
@@ -222,8 +222,8 @@ public final class JavaPeer {
             pairs(row.get("value_counts"), JsonNode::asLong),
             pairs(row.get("null_value_counts"), JsonNode::asLong),
             pairs(row.get("nan_value_counts"), JsonNode::asLong),
-            pairs(row.get("lower_bounds"), JavaPeer::bytes),
-            pairs(row.get("upper_bounds"), JavaPeer::bytes));
+            pairs(row.get("lower_bounds"), Manifests::bytes),
+            pairs(row.get("upper_bounds"), Manifests::bytes));
     FileContent content = FileContent.values()[row.get("content").asInt()];
     String path = row.get("file_path").asText();
     FileFormat format = FileFormat.valueOf(row.get("file_format").asText());
