@@ -171,13 +171,13 @@ impl World {
 /// Runs tables that start in one version and are upgraded as far as another.
 fn run(start: FormatVersion, goal: FormatVersion) {
     let mut outcomes = BTreeSet::new();
-    for_seeds(3, |rng| {
+    for_seeds(4, |rng| {
         let (mut world, mut overtaken) = (World::new(start, rng), Vec::new());
         for _ in 0..50 {
             match rng.u8(..10) {
                 0 | 1 => world.evolve(goal),
                 // Staged now, and again after whatever comes between.
-                2 | 3 => {
+                2..5 => {
                     let mut planned = world.plan();
                     match world.stage(&mut planned) {
                         Some(_) => overtaken.push(planned),

@@ -50,8 +50,9 @@ impl Writer {
             }
             _ => {
                 change.includes_position_deletes = self.rng.u8(..4) > 0;
-                let other = self.rng.choice(&read.files).unwrap();
-                for (path, data) in [(&path, data), other] {
+                // Writers that race should often meet at one file.
+                let hot = read.files.iter().max_by_key(|(_, data)| data.rows.len()).unwrap();
+                for (path, data) in [(&path, data), hot] {
                     let mut marks = self.positions(data);
                     marks.extend(data.listed.iter().filter(|_| change.includes_position_deletes));
                     marks.extend((self.rng.u8(..40) == 0).then_some(data.rows.len() as u64));
