@@ -7,7 +7,7 @@ use super::SnapshotTransaction;
 use super::file_ref::Place;
 use super::parallel::in_parallel;
 use super::scope::Scope;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestEntry};
 use crate::scan::{DeleteIndex, KeyColumns, entries, referenced_file};
 use crate::table::{ListedManifest, Table, in_file};
@@ -43,13 +43,13 @@ impl Located {
 }
 
 /// The part of a snapshot that matters to a transaction.
-#[derive(Default)]
 pub(super) struct Survey {
     /// Data files and delete files by path. A damaged table may have a path twice.
     pub(super) files: HashMap<String, Vec<Located>>,
     /// Vectors and position delete files, by the one data file that they are for.
     pub(super) attached: HashMap<Vec<u8>, Vec<Located>>,
-    index: DeleteIndex,
+    /// A file with two vectors has no index, but removing it must work: that is how it is mended.
+    index: Result<DeleteIndex>,
 }
 
 impl Survey {
@@ -63,7 +63,8 @@ impl Survey {
         else {
             return Ok(Vec::new());
         };
-        let runs = self.index.deletes_for(data.entry(), &mut Vec::new())?;
+        let index = self.index.as_ref().map_err(|error| Error::new(error.kind(), error))?;
+        let runs = index.deletes_for(data.entry(), &mut Vec::new())?;
         Ok(entries(&runs).cloned().collect())
     }
 }
@@ -132,7 +133,8 @@ impl Search {
             manifest.file.content() == ManifestContent::Deletes && scope.may_have_deletes(manifest)
         })?;
 
-        let (mut survey, mut deletes) = (Survey::default(), Vec::new());
+        let (files, attached, index) = (HashMap::new(), HashMap::new(), Ok(DeleteIndex::default()));
+        let (mut survey, mut deletes) = (Survey { files, attached, index }, Vec::new());
         for (manifest, found) in self.found(manifests, &opened) {
             let (file, located) =
                 (found.1.data_file(), || Located { manifest, found: found.clone() });
@@ -148,7 +150,7 @@ impl Search {
         }
         if !deletes.is_empty() {
             let columns = KeyColumns::of(metadata);
-            survey.index = DeleteIndex::new(deletes, metadata.specs(), &columns, &[])?;
+            survey.index = DeleteIndex::new(deletes, metadata.specs(), &columns, &[]);
         }
         Ok(survey)
     }

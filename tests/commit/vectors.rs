@@ -84,3 +84,15 @@ fn vectors_go_where_the_table_keeps_its_data() {
     let folders = Vec::from_iter(files.iter().map(|it| it.rsplit_once('/').unwrap().0));
     assert_eq!(folders, ["s3://bucket/table/data", "s3://other/place"]);
 }
+
+#[test]
+fn a_file_that_a_repeated_transaction_gave_two_vectors_can_be_removed() {
+    let (table, _) = Fixture::with_two_files(V3);
+    let tx = marking("c", [1]).add_file(file("c")).clone();
+    table.commit(&tx);
+    table.try_commit(&tx).unwrap();
+    table.refuses(marking("c", [2]), Corrupt, "two deletion vectors");
+    table.commit(removing("c"));
+    table.commit(&tx);
+    assert_eq!(table.state(), "a b c[1]");
+}
