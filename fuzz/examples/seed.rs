@@ -8,7 +8,7 @@ use std::path::Path;
 use arbitrary::Unstructured;
 use flate2::read::DeflateDecoder;
 use iceberg_manifest::{Codec, FileHeader, FileKind, Status};
-use iceberg_manifest_fuzz::{avro, check, filter, limits, plan, sample::Sample};
+use iceberg_manifest_fuzz::{avro, check, filter, limits, plan, puffin, sample::Sample};
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -38,6 +38,14 @@ fn main() {
     for (index, input) in plan::seeds(records).enumerate() {
         assert!(plan::check(&input) > 0, "seed {index} has no task, so it tests little");
         save("plan", &index.to_string(), &input);
+    }
+    for (index, bitmap) in puffin::bitmaps().enumerate() {
+        assert!(puffin::check_bitmap(&bitmap), "bitmap {index} is refused, so it tests little");
+        save("vector", &index.to_string(), &bitmap);
+    }
+    for (index, input) in puffin::files().enumerate() {
+        assert!(puffin::check_file(&input) > 0, "file {index} has no vector, so it tests little");
+        save("puffin", &index.to_string(), &input);
     }
     std::env::args().skip(1).for_each(|folder| add_folder(Path::new(&folder)));
 }

@@ -4,6 +4,7 @@ pub mod avro;
 pub mod check;
 pub mod filter;
 pub mod plan;
+pub mod puffin;
 pub mod sample;
 #[path = "../../tests/planner/support/mod.rs"]
 pub mod tables;
