@@ -5,6 +5,7 @@ JSON with a `verb` and a `path`, and its reply a line with an `answer` or an `er
 """
 
 import json
+import os
 import subprocess
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +18,8 @@ CODECS = {"null": "uncompressed", "deflate": "gzip", "zstandard": "zstd", "snapp
 
 RETENTION = {"min-snapshots-to-keep": 7, "max-snapshot-age-ms": 1 << 40, "max-ref-age-ms": 1 << 41}
 """Of the branches that Java makes."""
+
+JAVA_IS_1_10 = os.environ.get("ICEBERG_VERSION", "").startswith("1.10.")
 
 AtLeast = tuple[str, int | str] | None
 """A filter: a column, and its least value."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from engines import RETENTION, EngineError, Remote
+from engines import JAVA_IS_1_10, RETENTION, EngineError, Remote
 from history import changes, create
 from model import Change, Json, Table
 
@@ -30,11 +30,11 @@ class Server:
         assert len(normal(updated)["snapshots"]) == len(self.table.metadata()["snapshots"]) + 1
         return normal(updated)
 
-    def rejects(self, change: Json, read: Path, why: str) -> None:
-        """A server answers this exception with 409."""
+    def rejects(self, change: Json, read: Path, why: str, kind: str = "CommitFailed") -> None:
+        """A server answers a `CommitFailedException` with 409."""
         staged = self.stage(change, read)
         assert staged["applied"] == "LostRace"
-        with pytest.raises(EngineError, match=f"CommitFailedException: .*{why}"):
+        with pytest.raises(EngineError, match=f"{kind}Exception: .*{why}"):
             self.java.ask("update", self.table.metadata_file(), body=staged["body"])
 
 
@@ -94,7 +94,9 @@ def test_a_commit_to_another_branch_takes_the_sequence_number(server: Server) ->
     if server.table.version == 1:
         server.accepts(server.append(), read)
     else:
-        server.rejects(server.append(), read, "sequence number")
+        # The older release calls the request invalid, so a client would not try again.
+        kind = "Validation" if JAVA_IS_1_10 else "CommitFailed"
+        server.rejects(server.append(), read, "sequence number", kind)
 
 
 def test_a_request_for_a_replaced_table_is_rejected(server: Server, tmp_path: Path) -> None:

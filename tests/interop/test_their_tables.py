@@ -4,7 +4,7 @@ from pathlib import Path
 
 import checks
 import pytest
-from engines import CODECS, Remote
+from engines import CODECS, JAVA_IS_1_10, Remote
 from history import create, tell
 from model import Table
 from pyiceberg_engine import PyIceberg
@@ -25,7 +25,7 @@ def test_made_by_java(
     tmp_path: Path, crate: Remote, java: Remote, version: int, codec: str
 ) -> None:
     table = tell(create(java, tmp_path, version, codec), java)
-    assert checks.codecs(table) == {codec}
+    assert checks.codecs(table) == {"deflate" if JAVA_IS_1_10 else codec}
     check(crate, table)
     for state in table.states if version == 3 else ():
         assert crate.plan(table, state) == java.plan(table, state)
