@@ -6,7 +6,7 @@ use super::filter::Filter;
 use super::project::{java_stores_one_less, project, step};
 use super::{BoundFilter, Expr, Range};
 use crate::error::Result;
-use crate::manifest::{DataFile, ManifestFile};
+use crate::manifest::{DataFile, FileContent, ManifestFile};
 use crate::types::{PartitionSpec, Schema, Transform, Type, Value};
 
 /// Tells which manifests and files of one partition spec cannot hold a row that matches a filter.
@@ -145,11 +145,13 @@ impl Pruner {
             .filter(|_| file.spec_id().is_none_or(|id| id == self.spec_id));
         let Some(value) = value else { return Range::UNKNOWN };
         let mut range = Range::of_value(value, &field.result_type);
-        // Such a row would be the file's last, so the upper bound gives it away.
-        if field.may_be_too_low(&range)
-            && let Ok(Some(last)) = file.upper_bounds().value(field.source_id, &field.source_type)
-            && java_stores_one_less(&field.transform, &last)
-        {
+        // Such a row would be a data file's last, so the upper bound gives it away. The deletes of
+        // that file have no such bound, and must be kept with it.
+        let holds_one = || {
+            let last = file.upper_bounds().value(field.source_id, &field.source_type);
+            matches!(last, Ok(Some(last)) if java_stores_one_less(&field.transform, &last))
+        };
+        if field.may_be_too_low(&range) && (file.content() != FileContent::Data || holds_one()) {
             range.upper = range.upper.map(|upper| step(&upper, 1));
         }
         range

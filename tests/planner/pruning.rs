@@ -188,3 +188,15 @@ fn a_filter_on_one_day_opens_only_that_days_manifests() {
         [list_location(1), manifest_location(6), manifest_location(7)]
     );
 }
+
+#[test]
+fn a_row_that_java_put_a_partition_too_low_keeps_its_file_and_its_deletes() {
+    // 1969-12-30T00:00:00.999999, in the partition of the day before.
+    let last = Value::Timestamp(-172_799_000_001);
+    let misplaced = |file: File| file.with_partition([Some(Value::Date(-3))]);
+    let mut builder = TableBuilder::new(V3, "ts timestamp");
+    builder.partition_by("day ts").add([misplaced(bounded("a", last.clone(), last))]);
+    builder.add([misplaced(vector("v", 4, "a"))]).commit();
+    let tasks = plan(scan(&builder.table(), "ts >= '1969-12-30'"));
+    assert_eq!(Vec::from_iter(tasks.iter().map(delete_paths)), [["v"]]);
+}
