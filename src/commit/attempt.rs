@@ -108,7 +108,7 @@ impl<'a> Attempt<'a> {
             *vectors = Vectors { marked, manifests: output.add(&files, None)?, files };
         }
 
-        let mut list = Vec::from_iter(adds.iter().chain(&vectors.manifests).chain(&carried));
+        let mut list = Vec::from_iter(adds.iter().chain(&vectors.manifests).chain(carried));
         list.sort_by_key(|manifest| manifest.content() != ManifestContent::Data);
         let mut snapshot = self.write_list(&list)?;
         added.extend(&vectors.files);

@@ -1,14 +1,16 @@
 //! What a transaction comes to on one snapshot: the entries that go, and the vectors that come.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
 use super::SnapshotTransaction;
+use super::emptied::emptied;
 use super::parallel::on_threads;
 use super::survey::{Located, Survey, attached_to, partition_key};
 use super::validate::{check_positions, covers};
 use crate::error::{Result, ensure, quoted};
 use crate::manifest::{DataFile, FileContent, ManifestEntry};
 use crate::puffin::DeletionVector;
+use crate::scan::entries;
 use crate::table::{Storage, load_vector};
 
 /// A data file, and all of its deleted rows.
@@ -20,9 +22,12 @@ pub(super) struct Changes<'a> {
     pub(super) added: Vec<&'a DataFile<'static>>,
     pub(super) vectors: Vec<Marked>,
     pub(super) removed: Vec<&'a DataFile<'static>>,
-    /// The places of the removed entries, by the place of their manifest in the list.
-    pub(super) drops: BTreeMap<usize, BTreeSet<u64>>,
+    /// By the place of their manifest in the list.
+    pub(super) drops: BTreeMap<usize, Drops>,
 }
+
+/// The places of a manifest's removed entries, and whether each is to leave a deleted entry.
+pub(super) type Drops = BTreeMap<u64, bool>;
 
 impl<'a> Changes<'a> {
     /// Every file that the transaction needs must be in the survey.
@@ -42,7 +47,9 @@ impl<'a> Changes<'a> {
             }
         }
         check_partitions(tx, now)?;
-        tx.removes.iter().for_each(|path| changes.remove(now, path));
+        let attached = |path: &str| now.attached.get(path.as_bytes()).into_iter().flatten();
+        let whole = |path: &str| now.files.get(path).into_iter().flatten().chain(attached(path));
+        let mut gone = Vec::from_iter(tx.removes.iter().flat_map(|path| whole(path)));
 
         let live = |(path, vector): (&String, _)| Some((now.get(path)?.file(), vector));
         let marks: Vec<_> = unmatched.into_iter().filter_map(live).collect();
@@ -52,28 +59,29 @@ impl<'a> Changes<'a> {
         })?;
         for (&(file, _), vector) in marks.iter().zip(unions) {
             match vector {
-                Some(vector) if covers(&vector, file) => changes.remove(now, file.file_path()),
+                Some(vector) if covers(&vector, file) => gone.extend(whole(file.file_path())),
                 Some(vector) => {
-                    changes.drop_all(now.attached.get(file.file_path().as_bytes()));
+                    gone.extend(attached(file.file_path()));
                     changes.vectors.push((file.clone(), vector));
                 }
                 None => {}
             }
         }
-        Ok(changes)
-    }
 
-    fn remove(&mut self, now: &'a Survey, path: &str) {
-        self.drop_all(now.files.get(path));
-        self.drop_all(now.attached.get(path.as_bytes()));
-    }
-
-    fn drop_all(&mut self, entries: Option<&'a Vec<Located>>) {
-        for located in entries.into_iter().flatten() {
-            if self.drops.entry(located.manifest).or_default().insert(located.place()) {
-                self.removed.push(located.file());
-            }
+        gone.sort_unstable_by_key(|located| (located.manifest, located.place()));
+        gone.dedup_by_key(|located| (located.manifest, located.place()));
+        changes.removed = gone.iter().map(|located| located.file()).collect();
+        let emptied = emptied(storage, &changes.removed)?;
+        for located in gone {
+            let file = located.file();
+            let leaves_entry = !file.is_deletion_vector() || emptied.contains(file.file_path());
+            changes
+                .drops
+                .entry(located.manifest)
+                .or_default()
+                .insert(located.place(), leaves_entry);
         }
+        Ok(changes)
     }
 }
 
@@ -91,7 +99,7 @@ fn union(
         return Ok(None);
     }
     let deletes = now.deletes(path)?;
-    let mut deletes = deletes.iter().map(ManifestEntry::data_file);
+    let mut deletes = entries(&deletes).map(ManifestEntry::data_file);
     let Some(stored) = deletes.clone().find(|file| file.is_deletion_vector()) else {
         let hides = deletes.any(|file| file.content() == FileContent::PositionDeletes);
         ensure!(

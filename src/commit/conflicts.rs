@@ -10,6 +10,7 @@ use super::survey::{Located, Search, Survey, attached_to, partition_key};
 use crate::error::{Result, ensure, err, quoted};
 use crate::manifest::{DataFile, FileContent, ManifestEntry};
 use crate::puffin::DeletionVector;
+use crate::scan::{Runs, entries};
 use crate::table::{Storage, load_vector};
 
 /// The snapshot that the transaction read.
@@ -146,14 +147,17 @@ impl Comparison<'_> {
         }
         let before = match self.before {
             Before::Other(survey) => survey.deletes(path)?,
-            _ => Vec::new(),
+            _ => Runs::new(),
         };
         let now = self.now.deletes(path)?;
         let mut news = News::default();
+        if entries(&before).map(id).eq(entries(&now).map(id)) {
+            return Ok(news);
+        }
         let mut vectors = [DeletionVector::new(), DeletionVector::new()];
         for (is_new, deletes, others) in [(false, &before, &now), (true, &now, &before)] {
-            let others: HashSet<_> = others.iter().map(id).collect();
-            for entry in deletes.iter().filter(|entry| !others.contains(&id(entry))) {
+            let others: HashSet<_> = entries(others).map(id).collect();
+            for entry in entries(deletes).filter(|entry| !others.contains(&id(entry))) {
                 let file = entry.data_file();
                 if file.is_deletion_vector() {
                     vectors[usize::from(is_new)] = load_vector(self.storage, file)?;

@@ -2,8 +2,13 @@
 
 use std::collections::HashMap;
 
+use smallvec::{SmallVec, smallvec};
+
 use super::Settings;
 use crate::table::ListedManifest;
+
+/// Places in a manifest list: nearly always one.
+pub(super) type Bin = SmallVec<[usize; 1]>;
 
 /// Divides the manifests that have live files into bins, each of which becomes one manifest. Bins,
 /// and the places in them, are in the order of the list, which starts with the newest.
@@ -11,7 +16,7 @@ use crate::table::ListedManifest;
 /// Neighbours of one spec and content are packed from the oldest on, once there are enough of them.
 /// The newest bin waits until it has enough by itself, or every commit would rewrite it. This
 /// commit's own manifest counts, but is merged by a later one, so that a retry can keep it.
-pub(super) fn bins(manifests: &[ListedManifest], settings: &Settings) -> Vec<Vec<usize>> {
+pub(super) fn bins(manifests: &[ListedManifest], settings: &Settings) -> Vec<Bin> {
     let mut groups = HashMap::<_, Vec<usize>>::new();
     for (place, ListedManifest { file, is_inline }) in manifests.iter().enumerate().rev() {
         if file.has_live_files() {
@@ -25,7 +30,7 @@ pub(super) fn bins(manifests: &[ListedManifest], settings: &Settings) -> Vec<Vec
     };
     let mut bins = Vec::new();
     for group in groups.into_values() {
-        let (mut newest, mut size) = (Vec::new(), 0_u64);
+        let (mut newest, mut size) = (Bin::new(), 0_u64);
         for &place in &group {
             let length = manifests[place].file.manifest_length().max(0) as u64;
             let fits = size.saturating_add(length) <= settings.target_bytes && is_enough(&group);
@@ -39,7 +44,7 @@ pub(super) fn bins(manifests: &[ListedManifest], settings: &Settings) -> Vec<Vec
         if is_enough(&newest) {
             bins.push(newest);
         } else {
-            bins.extend(newest.into_iter().map(|place| vec![place]));
+            bins.extend(newest.into_iter().map(|place| smallvec![place]));
         }
     }
     bins.iter_mut().for_each(|bin| bin.reverse());

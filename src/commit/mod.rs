@@ -7,6 +7,7 @@
 mod attempt;
 mod changes;
 mod conflicts;
+mod emptied;
 mod file_ref;
 mod files;
 mod manifests;

@@ -1,9 +1,10 @@
 //! Carrying the parent's manifests into a new snapshot.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, HashMap};
 
+use super::changes::Drops;
 use super::manifests::Output;
-use super::merge::bins;
+use super::merge::{Bin, bins};
 use super::parallel::{in_parallel, on_threads};
 use super::survey::{ManifestKey, key_of};
 use crate::error::{ErrorKind, Result, ensure};
@@ -11,42 +12,40 @@ use crate::manifest::{ManifestFile, ManifestReader, ManifestWriter, Status};
 use crate::table::{ListedManifest, in_file};
 use crate::types::{Field, FormatVersion, PartitionSpec, Type};
 
-/// A manifest, and the places of the entries that are removed from it.
-type Source<'a> = (&'a ListedManifest, &'a BTreeSet<u64>);
+/// A manifest, and the entries that are removed from it.
+type Source<'a> = (&'a ListedManifest, &'a Drops);
 
 /// What earlier attempts made of each set of sources.
-pub(super) type Rewritten = HashMap<Vec<(ManifestKey, BTreeSet<u64>)>, Vec<ManifestFile>>;
+pub(super) type Rewritten = HashMap<Vec<(ManifestKey, Drops)>, Vec<ManifestFile>>;
 
 impl Output<'_> {
     /// The manifests that take the place of `manifests`: merged, rewritten without the entries in
     /// `drops`, or as they are.
-    pub(super) fn carry(
+    pub(super) fn carry<'m>(
         &self,
-        manifests: &[ListedManifest],
-        drops: &BTreeMap<usize, BTreeSet<u64>>,
-        rewritten: &mut Rewritten,
-    ) -> Result<Vec<ManifestFile>> {
-        static NONE: BTreeSet<u64> = BTreeSet::new();
-        let source = |&place: &usize| (&manifests[place], drops.get(&place).unwrap_or(&NONE));
-        let bins: Vec<Vec<Source<'_>>> = bins(manifests, self.settings)
-            .iter()
-            .map(|bin| bin.iter().map(source).collect())
-            .collect();
-        let key = |bin: &[Source<'_>]| {
-            Vec::from_iter(bin.iter().map(|&(manifest, drops)| (key_of(manifest), drops.clone())))
+        manifests: &'m [ListedManifest],
+        drops: &BTreeMap<usize, Drops>,
+        rewritten: &'m mut Rewritten,
+    ) -> Result<Vec<&'m ManifestFile>> {
+        static NONE: Drops = Drops::new();
+        let source = |place: usize| (&manifests[place], drops.get(&place).unwrap_or(&NONE));
+        let key = |bin: &Bin| {
+            let sources = bin.iter().copied().map(source);
+            Vec::from_iter(sources.map(|(manifest, drops)| (key_of(manifest), drops.clone())))
         };
-        let stays = |bin: &[Source<'_>]| matches!(bin, [only] if self.stays(only));
+        let stays = |bin: &Bin| matches!(bin[..], [only] if self.stays(&source(only)));
 
+        let bins = bins(manifests, self.settings);
         let todo = bins.iter().filter(|bin| !stays(bin) && !rewritten.contains_key(&key(bin)));
         let done = in_parallel(&**self.table.storage(), &Vec::from_iter(todo), |bin| {
-            Ok((key(bin), self.rewrite_bin(bin)?))
+            Ok((key(bin), self.rewrite_bin(&Vec::from_iter(bin.iter().copied().map(source)))?))
         })?;
         rewritten.extend(done);
         let mut carried = Vec::with_capacity(bins.len());
         for bin in &bins {
             match stays(bin) {
-                true => carried.push(bin[0].0.file.clone()),
-                false => carried.extend_from_slice(&rewritten[&key(bin)]),
+                true => carried.push(&manifests[bin[0]].file),
+                false => carried.extend(&rewritten[&key(bin)]),
             }
         }
         Ok(carried)
@@ -68,17 +67,18 @@ impl Output<'_> {
         match self.rewrite(bin) {
             Err(error) if error.kind() == ErrorKind::InvalidInput && bin.len() > 1 => {
                 let alone = |source: &Source<'_>| match self.stays(source) {
-                    true => Ok(source.0.file.clone()),
+                    true => Ok(Some(source.0.file.clone())),
                     false => self.rewrite(&[*source]),
                 };
-                bin.iter().map(alone).collect()
+                bin.iter().map(alone).filter_map(Result::transpose).collect()
             }
-            merged => Ok(vec![merged?]),
+            merged => Ok(Vec::from_iter(merged?)),
         }
     }
 
-    /// Writes the live entries of `sources`, which are not none, into one manifest.
-    fn rewrite(&self, sources: &[Source<'_>]) -> Result<ManifestFile> {
+    /// Writes the live entries of `sources`, which are not none, into one manifest, unless no
+    /// entry is left.
+    fn rewrite(&self, sources: &[Source<'_>]) -> Result<Option<ManifestFile>> {
         let table = self.table;
         let stored = on_threads(table.storage().concurrency(), sources, |(manifest, _)| {
             table.read(manifest.file.manifest_path())
@@ -101,24 +101,25 @@ impl Output<'_> {
                 .map_err(in_file(manifest.file.manifest_path()))?;
         }
         let written = writer.finish()?;
-        self.store(&bytes, &written)
+        (!written.is_empty()).then(|| self.store(&bytes, &written)).transpose()
     }
 
     fn copy(
         &self,
-        mut reader: ManifestReader<'_>,
-        drops: &BTreeSet<u64>,
+        reader: ManifestReader<'_>,
+        drops: &Drops,
         writer: &mut ManifestWriter<&mut Vec<u8>>,
     ) -> Result<()> {
         let (mut drops, mut place) = (drops.iter().peekable(), 0);
-        while let Some(entry) = reader.next_entry()? {
-            if drops.next_if_eq(&&place).is_some() {
-                writer.write(&entry.as_deleted(self.snapshot_id))?;
-            } else if entry.is_alive() {
-                writer.write(&entry.as_existing())?;
+        writer.copy(reader, |writer, entry| {
+            match drops.next_if(|(dropped, _)| **dropped == place) {
+                Some((_, true)) => writer.write(&entry.as_deleted(self.snapshot_id))?,
+                None if entry.is_alive() => writer.write(&entry.as_existing())?,
+                _ => {}
             }
             place += 1;
-        }
+            Ok(())
+        })?;
         ensure!(drops.next().is_none(), Corrupt, "it has changed since it was searched");
         Ok(())
     }

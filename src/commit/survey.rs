@@ -9,7 +9,7 @@ use super::parallel::in_parallel;
 use super::scope::Scope;
 use crate::error::{Error, Result};
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestEntry};
-use crate::scan::{DeleteIndex, KeyColumns, entries, referenced_file};
+use crate::scan::{DeleteIndex, KeyColumns, Runs, referenced_file};
 use crate::table::{ListedManifest, Table, in_file};
 
 /// What decides a manifest's entries. One from before version 3 gets its row id later.
@@ -58,14 +58,13 @@ impl Survey {
     }
 
     /// The deletes that apply to a file, as a scan would give them.
-    pub(super) fn deletes(&self, path: &str) -> Result<Vec<ManifestEntry<'static>>> {
+    pub(super) fn deletes(&self, path: &str) -> Result<Runs> {
         let Some(data) = self.get(path).filter(|it| it.file().content() == FileContent::Data)
         else {
-            return Ok(Vec::new());
+            return Ok(Runs::new());
         };
         let index = self.index.as_ref().map_err(|error| Error::new(error.kind(), error))?;
-        let runs = index.deletes_for(data.entry(), &mut Vec::new())?;
-        Ok(entries(&runs).cloned().collect())
+        index.deletes_for(data.entry(), &mut Vec::new())
     }
 }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::header::{Properties, set, set_schema};
 use super::{FileHeader, ManifestContent, fixed};
 use crate::error::{Result, ensure};
-use crate::record::{FixedEncoding, RecordSchema};
+use crate::record::{FixedEncoding, entry_schema};
 use crate::types::{Field, FormatVersion, PartitionSpec, Schema, Type};
 
 /// Describes the manifests to be written: format version, content, schema and partition spec.
@@ -101,11 +101,7 @@ impl ManifestMetadata {
     fn complete(mut inner: Inner) -> Result<Self> {
         let Inner { format_version: version, content, .. } = inner;
         let properties = &mut inner.properties;
-        set_schema(
-            properties,
-            version,
-            &RecordSchema::manifest_entry(version, &inner.partition_type)?,
-        );
+        set_schema(properties, version, &*entry_schema(version, &inner.partition_type)?);
         if version == FormatVersion::V1 {
             ensure!(
                 content == ManifestContent::Data,

@@ -1,5 +1,6 @@
 //! Manifests and manifest lists: their entries, readers and writers.
 
+mod copy;
 mod data_file;
 mod entry;
 mod enums;

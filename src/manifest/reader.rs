@@ -34,7 +34,7 @@ use crate::types::{Field, FormatVersion, PartitionSpec, Transform};
 /// ```
 pub struct ManifestReader<'a> {
     header: FileHeader<'a>,
-    records: Records<'a>,
+    pub(super) records: Records<'a>,
     fixed_encoding: Option<FixedEncoding>,
     inheritance: Inheritance,
     /// Starts at the number of entries in the other parts, if this reads only one.

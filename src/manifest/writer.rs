@@ -158,6 +158,10 @@ impl WrittenManifest {
         manifest.added_snapshot_id = snapshot_id;
         manifest
     }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        !Status::ALL.into_iter().any(|status| self.0.has_files(status))
+    }
 }
 
 /// The rules that the table of columns cannot express.

@@ -11,4 +11,4 @@ pub use vector::DeletionVector;
 pub use writer::PuffinWriter;
 
 /// Starts a file, and starts and ends its footer.
-const MAGIC: &[u8; 4] = b"PFA1";
+pub(crate) const MAGIC: &[u8; 4] = b"PFA1";

@@ -1,46 +1,71 @@
-//! The plans that this process has compiled.
+//! The plans and schemas that this process has made.
 //!
-//! Compiling takes longer than reading a small manifest, and a table's files share a few schemas.
+//! Making either takes longer than reading or writing a small manifest, and a table's files share a
+//! few of them.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use super::Plan;
+use super::{Plan, RecordSchema};
 use crate::error::Result;
+use crate::types::{Field, FormatVersion};
 
-/// These bound the cache at a few megabytes. Java's schema takes 4 KB.
-const MAX_PLANS: usize = 32;
+/// These bound each cache at a few megabytes. Java's schema takes 4 KB.
+const MAX_ITEMS: usize = 32;
 const MAX_SCHEMA_BYTES: usize = 32 << 10;
 
-/// A schema's text and its plan.
-type Compiled = (Box<[u8]>, Arc<Plan>);
-
 /// The most recently used comes first.
-static PLANS: Mutex<Vec<Compiled>> = Mutex::new(Vec::new());
+struct Recent<K, V>(Mutex<Vec<(K, Arc<V>)>>);
+
+impl<K, V> Recent<K, V> {
+    /// `make` gives no key for a value that is too large to keep.
+    fn get(
+        &self,
+        is_wanted: impl Fn(&K) -> bool,
+        make: impl FnOnce() -> Result<(Option<K>, V)>,
+    ) -> Result<Arc<V>> {
+        let lock = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut items = lock();
+        if let Some(index) = items.iter().position(|(key, _)| is_wanted(key)) {
+            items[..=index].rotate_right(1);
+            return Ok(Arc::clone(&items[0].1));
+        }
+        drop(items);
+
+        let (key, value) = make().map(|(key, value)| (key, Arc::new(value)))?;
+        if let Some(key) = key {
+            let mut items = lock();
+            items.truncate(MAX_ITEMS - 1);
+            items.insert(0, (key, Arc::clone(&value)));
+        }
+        Ok(value)
+    }
+}
 
 pub(crate) fn plan_for(schema: &[u8], max_nesting: usize) -> Result<Arc<Plan>> {
-    let lock = || PLANS.lock().unwrap_or_else(PoisonError::into_inner);
-    let mut plans = lock();
-    let same = |text: &[u8], plan: &Plan| text == schema && plan.schema.max_nesting == max_nesting;
-    if let Some(index) = plans.iter().position(|(text, plan)| same(text, plan)) {
-        plans[..=index].rotate_right(1);
-        return Ok(Arc::clone(&plans[0].1));
-    }
-    drop(plans);
+    static PLANS: Recent<(usize, Vec<u8>), Plan> = Recent(Mutex::new(Vec::new()));
+    let make = || {
+        let key = (schema.len() <= MAX_SCHEMA_BYTES).then(|| (max_nesting, schema.into()));
+        Ok((key, Plan::compile(schema, max_nesting)?))
+    };
+    PLANS.get(|key| key.0 == max_nesting && key.1 == schema, make)
+}
 
-    let plan = Arc::new(Plan::compile(schema, max_nesting)?);
-    if schema.len() <= MAX_SCHEMA_BYTES {
-        let mut plans = lock();
-        plans.truncate(MAX_PLANS - 1);
-        plans.insert(0, (schema.into(), Arc::clone(&plan)));
-    }
-    Ok(plan)
+pub(crate) fn entry_schema(
+    version: FormatVersion,
+    partition: &[Field],
+) -> Result<Arc<RecordSchema>> {
+    static SCHEMAS: Recent<(FormatVersion, Vec<Field>), RecordSchema> =
+        Recent(Mutex::new(Vec::new()));
+    let make = || {
+        let schema = RecordSchema::manifest_entry(version, partition)?;
+        Ok(((schema.avro.len() <= MAX_SCHEMA_BYTES).then(|| (version, partition.into())), schema))
+    };
+    SCHEMAS.get(|key| key.0 == version && key.1 == partition, make)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::record::RecordSchema;
-    use crate::types::FormatVersion;
 
     #[test]
     fn a_schema_is_compiled_once_for_each_limit() {

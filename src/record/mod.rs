@@ -20,7 +20,7 @@ pub use partition::FixedEncoding;
 pub use plan::FileKind;
 
 pub(crate) use avro_json::RecordSchema;
-pub(crate) use cache::plan_for;
+pub(crate) use cache::{entry_schema, plan_for};
 pub(crate) use decode::{Lazy, Visitor};
 pub(crate) use encode::{Datum, encode};
 pub(crate) use encoded::Encoded;

@@ -95,6 +95,19 @@ impl<'a> Records<'a> {
         Err(error)
     }
 
+    /// The bytes of the next record's block, if that record is its first.
+    #[inline]
+    pub(crate) fn unread_block(&mut self) -> Result<Option<&[u8]>> {
+        Ok((self.has_next()? && self.read == 0).then(|| self.decompressor.records(self.block.data)))
+    }
+
+    /// The last record's block, decompressed and as stored, if that record was its last.
+    #[inline]
+    pub(crate) fn finished_block(&self) -> Option<(&[u8], &[u8])> {
+        let data = self.block.data;
+        (self.read == self.block.count).then(|| (self.decompressor.records(data), data))
+    }
+
     /// Reports damage that shows only at the end of the file.
     pub(crate) fn report(&mut self, error: Error) -> Result<()> {
         if self.salvage.is_none() {

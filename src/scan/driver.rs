@@ -5,9 +5,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::pool::Pool;
+use super::reads::{Reads, read};
 use super::{FileScanTask, Job, JobOutput, JobPart, Planner, ScanReport};
 use crate::error::Result;
-use crate::table::{Storage, in_file};
+use crate::table::Storage;
 
 /// More would only take memory.
 const MAX_THREADS: usize = 256;
@@ -22,6 +23,7 @@ pub struct Tasks {
     storage: Arc<dyn Storage>,
     /// `None` once the plan has ended.
     pool: Option<Pool<(Place, Result<Slot>)>>,
+    reads: Option<Reads>,
     /// How many slots may be running or done at a time.
     window: usize,
     slots: BTreeMap<Place, Slot>,
@@ -33,7 +35,8 @@ pub struct Tasks {
 type Place = (usize, usize);
 
 enum Slot {
-    Unread(Job),
+    /// A job, with its file if that was read ahead.
+    New(Job, Option<Result<Vec<u8>>>),
     Split(Vec<JobPart>),
     Waiting(JobPart),
     Running,
@@ -43,8 +46,8 @@ enum Slot {
 impl Slot {
     fn work(self, storage: &dyn Storage) -> Result<Self> {
         Ok(match self {
-            Self::Unread(job) => {
-                let bytes = storage.read(job.location()).map_err(in_file(job.location()))?;
+            Self::New(job, bytes) => {
+                let bytes = bytes.unwrap_or_else(|| read(storage, &job))?;
                 match <[JobPart; 1]>::try_from(job.split(bytes)) {
                     Ok([whole]) => Self::Done(whole.run()),
                     Err(parts) => Self::Split(parts),
@@ -62,7 +65,8 @@ impl Tasks {
         let (pool, window) =
             if threads > 1 { (Pool::new(threads), 4 * threads) } else { (Pool::new(0), 1) };
         let (slots, ready) = (BTreeMap::new(), Vec::new().into_iter());
-        Self { planner, storage, pool: Some(pool), window, slots, jobs_taken: 0, ready }
+        let reads = Reads::new(&storage);
+        Self { planner, storage, reads, pool: Some(pool), window, slots, jobs_taken: 0, ready }
     }
 
     /// What has been seen and skipped so far: all of it, once the last task has been taken.
@@ -80,20 +84,25 @@ impl Tasks {
             {
                 return Ok(Some(output));
             }
-            while self.slots.len() < self.window
-                && let Some(job) = self.planner.next_job()
-            {
-                self.slots.insert((self.jobs_taken, 0), Slot::Unread(job));
+            while self.slots.len() < self.window {
+                let next = match &mut self.reads {
+                    Some(reads) => reads
+                        .next(&mut self.planner, self.slots.is_empty())
+                        .map(|(job, bytes)| Slot::New(job, Some(bytes))),
+                    None => self.planner.next_job().map(|job| Slot::New(job, None)),
+                };
+                let Some(slot) = next else { break };
+                self.slots.insert((self.jobs_taken, 0), slot);
                 self.jobs_taken += 1;
             }
             for (&place, slot) in self.slots.iter_mut().take(self.window) {
-                if matches!(slot, Slot::Unread(_) | Slot::Waiting(_)) {
+                if matches!(slot, Slot::New(..) | Slot::Waiting(_)) {
                     let (slot, storage) =
                         (std::mem::replace(slot, Slot::Running), Arc::clone(&self.storage));
                     pool.submit(move || (place, slot.work(&*storage)));
                 }
             }
-            let Some((place, slot)) = pool.next_result() else { return Ok(None) };
+            let Some((place, slot)) = pool.next_result(true) else { return Ok(None) };
             match slot? {
                 Slot::Split(parts) => self
                     .slots
@@ -120,7 +129,7 @@ impl Iterator for Tasks {
             {
                 Ok(Some(tasks)) => self.ready = tasks.into_iter(),
                 ended => {
-                    (self.pool, self.slots) = (None, BTreeMap::new());
+                    (self.pool, self.reads, self.slots) = (None, None, BTreeMap::new());
                     return ended.err().map(Err);
                 }
             }

@@ -62,6 +62,12 @@ impl Job {
         }
     }
 
+    /// The file's size as its manifest list states it, for budgeting reads. It may be wrong.
+    pub fn length(&self) -> Option<u64> {
+        let Input::Manifest(job, _) = &self.input else { return None };
+        job.manifest.file.manifest_length().try_into().ok().filter(|_| !job.manifest.is_inline)
+    }
+
     /// Decodes and filters the file, given all of its bytes. This is the work that takes the CPU.
     pub fn run(self, bytes: &[u8]) -> JobOutput {
         self.run_part(bytes, None, 0, 1)

@@ -8,6 +8,7 @@ mod job;
 mod options;
 mod planner;
 mod pool;
+mod reads;
 mod report;
 mod sift;
 mod task;
@@ -23,4 +24,4 @@ pub use task::FileScanTask;
 
 pub(crate) use deletes::{DeleteIndex, referenced_file};
 pub(crate) use equality::KeyColumns;
-pub(crate) use task::entries;
+pub(crate) use task::{Runs, entries};

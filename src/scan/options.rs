@@ -150,7 +150,8 @@ impl<'a, T: AsRef<TableMetadata>> Scan<'a, T> {
 
 impl Scan<'_> {
     /// How many threads read and decode manifests: by default one for each core. With one (or
-    /// zero), all is done on the thread that takes the tasks.
+    /// zero), all is done on the thread that takes the tasks. Storage with some
+    /// [`concurrency`](crate::Storage::concurrency) is read on threads besides these.
     pub fn threads(self, threads: usize) -> Self {
         Self { threads: NonZeroUsize::new(threads.max(1)), ..self }
     }

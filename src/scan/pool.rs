@@ -40,7 +40,7 @@ impl<T: Send + 'static> Pool<T> {
         self.running += 1;
         if self.threads.len() < self.running.min(self.max_threads) {
             let shared = Arc::clone(&self.shared);
-            match thread::Builder::new().name("iceberg-plan".into()).spawn(move || shared.serve()) {
+            match thread::Builder::new().name("iceberg-scan".into()).spawn(move || shared.serve()) {
                 Ok(thread) => self.threads.push(thread),
                 Err(_) => self.max_threads = self.threads.len(),
             }
@@ -52,10 +52,13 @@ impl<T: Send + 'static> Pool<T> {
         }
     }
 
-    /// Waits for some result, unless nothing is running. A panic goes on in the caller.
-    pub(super) fn next_result(&mut self) -> Option<T> {
-        self.running = self.running.checked_sub(1)?;
-        Some(self.results.recv().ok()?.unwrap_or_else(|panic| panic::resume_unwind(panic)))
+    /// Some result, unless nothing is running, or none is ready and there is to be no `wait`. A
+    /// panic goes on in the caller.
+    pub(super) fn next_result(&mut self, wait: bool) -> Option<T> {
+        let others = self.running.checked_sub(1)?;
+        let result = if wait { self.results.recv().ok() } else { self.results.try_recv().ok() }?;
+        self.running = others;
+        Some(result.unwrap_or_else(|panic| panic::resume_unwind(panic)))
     }
 }
 

@@ -6,6 +6,7 @@ mod tables;
 
 mod support;
 
+mod blocks;
 mod catalog;
 mod conflicts;
 mod faults;

@@ -96,3 +96,35 @@ fn a_file_that_a_repeated_transaction_gave_two_vectors_can_be_removed() {
     table.commit(&tx);
     assert_eq!(table.state(), "a b c[1]");
 }
+
+#[test]
+fn a_vector_leaves_a_deleted_entry_only_with_all_of_its_puffin_file() {
+    let deleted_after = |tx: &Tx| {
+        let (table, _) = Fixture::with_two_files(V3);
+        table.commit(marking("a", [0]).add_dv("b", rows([0])));
+        let snapshot = table.commit(tx);
+        let manifests = table.manifests(&snapshot);
+        assert!(manifests.iter().all(|manifest| !table.entries(manifest).is_empty()));
+        let entries = manifests.iter().flat_map(|manifest| table.entries(manifest));
+        let vectors = entries.filter(|entry| entry.data_file().is_deletion_vector());
+        (
+            vectors.filter(|entry| !entry.is_alive()).count(),
+            snapshot.summary()["removed-dvs"].clone(),
+        )
+    };
+    assert_eq!(deleted_after(&marking("a", [1])), (0, "1".into()));
+    assert_eq!(deleted_after(&removing("b")), (0, "1".into()));
+    assert_eq!(deleted_after(marking("a", [1]).remove_file("b")), (2, "2".into()));
+}
+
+#[test]
+fn a_manifest_whose_last_vector_leaves_no_entry_is_not_written() {
+    let (table, _) = Fixture::with_two_files(V3);
+    table.commit(marking("a", [0]).add_dv("b", rows([0])));
+    table.commit(removing("a"));
+    let manifests = table.manifests(&table.commit(removing("b")));
+    assert_eq!(
+        Vec::from_iter(manifests.iter().map(ManifestFile::content)),
+        [ManifestContent::Data]
+    );
+}

@@ -19,9 +19,8 @@ def expire(java: Remote, table: Table) -> None:
     assert len(table.metadata()["snapshots"]) == len(table.states)
 
 
-@pytest.mark.parametrize(
-    ("version", "branch"), [(1, False), (1, True), (2, False), (2, True), (3, True)]
-)
+@pytest.mark.parametrize("branch", [False, True])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_only_unused_files_go(
     tmp_path: Path, crate: Remote, java: Remote, version: int, branch: bool
 ) -> None:
@@ -49,12 +48,19 @@ def replace_one_of_two_vectors(writer: Remote, folder: Path) -> Table:
     return table
 
 
-@pytest.mark.parametrize("writer", ["java", "crate"])
-def test_java_deletes_a_puffin_file_that_still_has_a_live_vector(
-    request: pytest.FixtureRequest, tmp_path: Path, java: Remote, writer: str
+def test_our_puffin_file_stays_while_a_vector_in_it_is_live(
+    tmp_path: Path, crate: Remote, java: Remote
+) -> None:
+    table = replace_one_of_two_vectors(crate, tmp_path)
+    expire(java, table)
+    assert java.rows(table, table.head) == table.head.rows()
+
+
+def test_java_deletes_its_own_puffin_file_that_still_has_a_live_vector(
+    tmp_path: Path, java: Remote
 ) -> None:
     """The entry of the replaced vector marks the whole file's path deleted."""
-    table = replace_one_of_two_vectors(request.getfixturevalue(writer), tmp_path)
+    table = replace_one_of_two_vectors(java, tmp_path)
     assert java.rows(table, table.head) == table.head.rows()
     expire(java, table)
     with pytest.raises(EngineError, match=r"NotFoundException.*\.puffin"):

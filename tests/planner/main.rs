@@ -16,6 +16,7 @@ mod memory;
 mod metadata;
 mod parser;
 mod pruning;
+mod reads;
 mod rows;
 mod tasks;
 mod transforms;
