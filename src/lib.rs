@@ -1,4 +1,4 @@
-//! Fast, zero-copy reading and writing of Apache Iceberg manifests and manifest lists.
+#![doc = include_str!("../docs/tutorial.md")]
 #![forbid(unsafe_code)]
 
 // Each module imports only those above it.
@@ -44,8 +44,14 @@ pub use scan::{
     Decision, FileScanTask, Job, JobOutput, JobPart, ManifestCache, ManifestDecision, Planner,
     PruningCounts, Scan, ScanReport, Tasks,
 };
+#[cfg(feature = "object-store")]
+pub use table::ObjectStorage;
 pub use table::{LocalStorage, Snapshot, SnapshotRef, Storage, Table, TableMetadata};
 pub use types::{
     Field, FormatVersion, Partition, PartitionField, PartitionSpec, Schema, Transform, Type, Value,
 };
 pub use verify::{Finding, Severity, Verification};
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;

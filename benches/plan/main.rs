@@ -12,6 +12,7 @@
 //! `cargo bench --bench plan -- plan/typical` runs a part.
 
 mod deletes;
+#[path = "../measure/heap.rs"]
 mod heap;
 #[path = "../measure/mod.rs"]
 mod measure;

@@ -12,6 +12,7 @@ pub(crate) mod digest;
 mod file;
 pub(crate) mod floor;
 mod sample;
+pub(crate) mod storage;
 mod table;
 mod zlib;
 

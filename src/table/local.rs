@@ -56,12 +56,12 @@ impl LocalStorage {
         }
     }
 
-    /// Reading a device or a pipe might never end.
-    fn open(&self, location: &str) -> io::Result<File> {
+    /// The file and its size. Opening or reading a device or a pipe might never end.
+    fn open(&self, location: &str) -> io::Result<(File, u64)> {
         let path = self.path(location)?;
-        match fs::metadata(&path)?.is_file() {
-            true => File::open(path),
-            false => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")),
+        match fs::metadata(&path)? {
+            found if found.is_file() => Ok((File::open(path)?, found.len())),
+            _ => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")),
         }
     }
 }
@@ -79,9 +79,7 @@ pub(crate) fn split_scheme(location: &str) -> (Option<&str>, &str) {
 
 impl Storage for LocalStorage {
     fn read(&self, location: &str) -> io::Result<Vec<u8>> {
-        let mut bytes = Vec::new();
-        self.open(location)?.read_to_end(&mut bytes)?;
-        Ok(bytes)
+        self.read_range(location, 0, u64::MAX)
     }
 
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
@@ -91,11 +89,14 @@ impl Storage for LocalStorage {
     }
 
     fn read_range(&self, location: &str, offset: u64, length: u64) -> io::Result<Vec<u8>> {
-        let mut file = self.open(location)?;
-        let rest = file.metadata()?.len().saturating_sub(offset);
-        let mut bytes = vec![0; length.min(rest) as usize];
-        file.seek(SeekFrom::Start(offset))?;
-        file.read_exact(&mut bytes)?;
+        let ((mut file, size), mut bytes) = (self.open(location)?, Vec::new());
+        let length = length.min(size.saturating_sub(offset));
+        bytes.try_reserve_exact(length.try_into().unwrap_or(usize::MAX))?;
+        if offset > 0 && length > 0 {
+            file.seek(SeekFrom::Start(offset))?;
+        }
+        // With its size known, a small file takes one call.
+        file.take(length).read_to_end(&mut bytes)?;
         Ok(bytes)
     }
 

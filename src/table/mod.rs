@@ -5,6 +5,8 @@ mod locate;
 mod manifests;
 mod metadata;
 mod metadata_json;
+#[cfg(feature = "object-store")]
+mod object;
 mod snapshot;
 mod storage;
 #[allow(clippy::module_inception)]
@@ -12,6 +14,8 @@ mod table;
 
 pub use local::LocalStorage;
 pub use metadata::TableMetadata;
+#[cfg(feature = "object-store")]
+pub use object::ObjectStorage;
 pub use snapshot::{Snapshot, SnapshotRef};
 pub use storage::Storage;
 pub use table::Table;

@@ -30,6 +30,8 @@ impl Table {
         let storage = LocalStorage::new();
         let (location, metadata) = if path.is_file() {
             read_metadata(&storage, location.into())
+        } else if path.is_dir() {
+            read_newest(&storage, location)
         } else {
             find(&storage, location)
         }?;

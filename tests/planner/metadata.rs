@@ -216,3 +216,12 @@ fn metadata_that_is_cut_short_or_nested_without_end_is_refused() {
     let deep = text.replace("\"long\"", &("[".repeat(100_000) + &"]".repeat(100_000)));
     assert_error(TableMetadata::from_json(deep.as_bytes()), ErrorKind::Corrupt, "recursion limit");
 }
+
+#[test]
+fn a_folder_may_be_named_like_a_metadata_file() {
+    let (warehouse, id) = (tempfile::tempdir().unwrap(), TableId::new([], "events.json"));
+    let definition = TableDefinition::new(V2, Schema::new(0, []).unwrap());
+    DirectoryCatalog::open(&warehouse).unwrap().create_table(&id, &definition).unwrap();
+    let table = Table::open(warehouse.path().join("events.json")).unwrap();
+    assert!(table.metadata_location().ends_with("events.json/metadata/v1.metadata.json"));
+}

@@ -8,6 +8,7 @@ use serde::Serialize;
 
 use crate::failure::{InFile, Outcome};
 use crate::json::{Lines, Object, Text};
+use crate::location::Store;
 use crate::records::{Columns, EntryJson, ManifestJson};
 use crate::{Reading, terminal};
 
@@ -21,6 +22,8 @@ pub(crate) struct Cat {
     /// Print the header's keys, the codec, and the blocks with their sizes
     #[arg(long, conflicts_with = "raw")]
     header: bool,
+    #[command(flatten)]
+    store: Store,
     #[command(flatten)]
     reading: Reading,
 }
@@ -46,7 +49,7 @@ struct HeaderJson<C, P> {
 
 impl Cat {
     pub(crate) fn run(&self) -> Outcome {
-        let bytes = std::fs::read(&self.file).in_file(&self.file)?;
+        let bytes = self.store.read(&self.file)?;
         let header =
             FileHeader::with_options(&bytes, &self.reading.options()).in_file(&self.file)?;
         let mut lines = Lines::new();

@@ -1,12 +1,13 @@
 //! The `commit` command.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use iceberg_manifest::{Catalog, DirectoryCatalog, Snapshot, Table, TableId};
+use iceberg_manifest::{Catalog, Snapshot};
 
 use crate::failure::{Failure, InFile, Outcome};
 use crate::json::Lines;
+use crate::location::{Store, catalog_of};
 use crate::records::SnapshotJson;
 use crate::{FixedForm, terminal, text, transaction};
 
@@ -37,11 +38,13 @@ pub(crate) struct Commit {
     /// How to write fixed[N] partition values, if the table has no manifest to follow
     #[arg(long, value_name = "FORM")]
     fixed_encoding: Option<FixedForm>,
+    #[command(flatten)]
+    store: Store,
 }
 
 impl Commit {
     pub(crate) fn run(&self) -> Outcome {
-        let table = Table::open(&self.table)?;
+        let table = self.store.table(&self.table)?;
         let (metadata, text) = (table.metadata(), text::read(&self.transaction)?);
         let mut tx = transaction::parse(&text, metadata).in_file(&self.transaction)?;
         let head = metadata.refs().get(&self.branch).map(|head| head.snapshot_id());
@@ -83,17 +86,4 @@ impl Commit {
         }
         Ok(())
     }
-}
-
-/// The table's folder, as a table in the catalog of the folder above.
-fn catalog_of(table: &Table) -> Outcome<(DirectoryCatalog, TableId)> {
-    let location = table.metadata_location();
-    let file = std::path::absolute(location.strip_prefix("file:").unwrap_or(location));
-    let file = file.in_file(location.as_ref())?;
-    let folder = file.parent().filter(|it| it.ends_with("metadata")).and_then(Path::parent);
-    let folder = folder.ok_or("it is not in a table's `metadata` folder").in_file(&file)?;
-    let folder = folder.canonicalize().in_file(folder)?;
-    let named = folder.parent().zip(folder.file_name().and_then(|name| name.to_str()));
-    let (warehouse, name) = named.ok_or("a table's folder needs a name").in_file(&folder)?;
-    Ok((DirectoryCatalog::open(warehouse)?, TableId::new([], name)))
 }

@@ -4,6 +4,7 @@ mod cat;
 mod commit;
 mod failure;
 mod json;
+mod location;
 mod plan;
 mod records;
 mod rewrite;

@@ -2,18 +2,20 @@
 
 use std::io::{self, BufWriter, Write};
 use std::num::NonZeroUsize;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use iceberg_manifest::{
-    Decision, Expr, FileScanTask, PruningCounts, ScanReport, Table, TableMetadata, Tasks,
+    Decision, Expr, FileScanTask, PruningCounts, ScanReport, TableMetadata, Tasks,
 };
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
 
 use crate::failure::{InFile, Outcome};
 use crate::json::Lines;
+use crate::location::Store;
 use crate::records::TaskJson;
 use crate::terminal::{self, escaped};
+use crate::text;
 
 #[derive(Args)]
 pub(crate) struct Plan {
@@ -43,16 +45,18 @@ pub(crate) struct Plan {
     /// Print why each manifest was skipped or opened
     #[arg(long, group = "form")]
     explain: bool,
+    #[command(flatten)]
+    store: Store,
 }
 
 impl Plan {
     pub(crate) fn run(&self) -> Outcome {
         let filter = match (&self.filter_file, &self.filter) {
-            (Some(path), _) => read_text(path)?.parse().in_file(path)?,
+            (Some(path), _) => text::read(path)?.parse().in_file(path)?,
             (None, Some(text)) => text.parse()?,
             (None, None) => Expr::default(),
         };
-        let table = Table::open(&self.table)?;
+        let table = self.store.table(&self.table)?;
         let mut scan = table.scan().filter(filter).explain(self.explain);
         if let Some(id) = self.snapshot {
             scan = scan.snapshot(id);
@@ -83,25 +87,6 @@ impl Plan {
         }
         Ok(out.flush()?)
     }
-}
-
-/// Reads UTF-8, or the UTF-16 with a byte order mark that Windows PowerShell writes.
-fn read_text(path: &Path) -> Outcome<String> {
-    let bytes = std::fs::read(path).in_file(path)?;
-    let utf16 = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
-        (pairs, []) => String::from_utf16(&Vec::from_iter(pairs.iter().copied().map(unit))).ok(),
-        _ => None,
-    };
-    let text = match bytes[..] {
-        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
-        _ => None,
-    };
-    text.map_or_else(|| String::from_utf8(bytes), Ok)
-        .map_err(|error| {
-            format!("byte {} is not text: save it as UTF-8", error.utf8_error().valid_up_to() + 1)
-        })
-        .in_file(path)
 }
 
 fn each(

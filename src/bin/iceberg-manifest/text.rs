@@ -21,10 +21,16 @@ pub(crate) fn read(path: &Path) -> Outcome<String> {
     let text = match bytes[..] {
         [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
         [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
-        _ => String::from_utf8(bytes).ok(),
+        _ => None,
     };
-    let text = text.filter(|text| !text.contains('\0'));
-    let mut text = text.ok_or("the text is not UTF-8: save it as that").in_file(path)?;
+    let text = text.map_or_else(|| String::from_utf8(bytes), Ok).map_err(|error| {
+        format!("byte {} is not text: save it as UTF-8", error.utf8_error().valid_up_to() + 1)
+    });
+    let mut text = text.in_file(path)?;
+    if text.starts_with('\0') || text.get(1..2) == Some("\0") {
+        return Err("it looks like UTF-16 without a byte order mark: save it as UTF-8")
+            .in_file(path);
+    }
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
     Ok(text)
 }

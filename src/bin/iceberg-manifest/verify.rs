@@ -4,9 +4,10 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use iceberg_manifest::{Severity, Snapshot, Table, Verification};
+use iceberg_manifest::{Severity, Snapshot, Verification};
 
 use crate::failure::{InFile, Outcome};
+use crate::location::Store;
 use crate::terminal;
 
 #[derive(Args)]
@@ -16,11 +17,13 @@ pub(crate) struct Verify {
     /// The snapshot to check [default: the current one]
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     snapshot: Option<i64>,
+    #[command(flatten)]
+    store: Store,
 }
 
 impl Verify {
     pub(crate) fn run(&self) -> Outcome {
-        let table = Table::open(&self.table)?;
+        let table = self.store.table(&self.table)?;
         let Some(id) =
             self.snapshot.or(table.metadata().current_snapshot().map(Snapshot::snapshot_id))
         else {
