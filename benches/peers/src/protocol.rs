@@ -31,10 +31,10 @@ pub(crate) enum Task {
     /// with `cache` may a round use what an earlier one read.
     Plan { metadata: PathBuf, threads: usize, cache: bool },
     /// Open the table in the round's folder, commit a fast append of the files in this one manifest,
-    /// and answer with the table's `files` and `rows`.
-    Append { manifests: Vec<PathBuf> },
+    /// and answer with the table's `files` and `rows`. Only this crate can `flush` to the disk.
+    Append { manifests: Vec<PathBuf>, flush: bool },
     /// The same for removing a file. Unless `by_path`, look it up in `metadata` during set-up.
-    Remove { metadata: PathBuf, path: String, by_path: bool },
+    Remove { metadata: PathBuf, path: String, by_path: bool, flush: bool },
 }
 
 #[derive(Serialize, Deserialize)]

@@ -62,9 +62,11 @@ fn peer<P: Peer>(task: Task) -> Result<()> {
         Task::Plan { metadata, threads, cache } => {
             serve(P::PACKAGE, P::planner(metadata, threads, cache)?)
         }
-        Task::Append { manifests } => commit::<P>(P::appender(read(&manifests)?.concat())?),
-        Task::Remove { metadata, path, by_path } => {
-            commit::<P>(P::remover(metadata, path, by_path)?)
+        Task::Append { manifests, flush } => {
+            commit::<P>(P::appender(read(&manifests)?.concat(), flush)?)
+        }
+        Task::Remove { metadata, path, by_path, flush } => {
+            commit::<P>(P::remover(metadata, path, by_path, flush)?)
         }
     }
 }

@@ -40,17 +40,23 @@ impl Change {
 }
 
 pub(super) fn run(table: &Table, change: Change) -> Result<Outcome> {
-    let (task, expected) = match change {
+    let (mut task, expected) = match change {
         Change::Append => append(table)?,
         _ => remove(table, change == Change::RemovePath)?,
     };
     let expected = &expected;
-    let committers: &[Library] = match change {
-        Change::Append => &[Ours, Java, Iceberg, PyIceberg],
-        _ => &[Ours, Java],
-    };
-    let contenders = committers.iter().map(|&library| {
+    let peers: &[Library] =
+        if change == Change::Append { &[Java, Iceberg, PyIceberg] } else { &[Java] };
+    let committers =
+        [(Ours, true), (Ours, false)].into_iter().chain(peers.iter().map(|&it| (it, false)));
+    let contenders = committers.map(|(library, flushes)| {
+        if let Task::Append { flush, .. } | Task::Remove { flush, .. } = &mut task {
+            *flush = flushes;
+        }
         let mut entrant = Entrant::start(library, &task, table.workload.files)?;
+        if library == Ours && !flushes {
+            entrant.row.setting = "unflushed, like the peers".into();
+        }
         // Answers come from the new snapshot's summary, so once see what its manifests hold.
         entrant.ask(|process| {
             let folder = fresh_copy(table, library)?;
@@ -76,7 +82,7 @@ fn append(table: &Table) -> Result<(Task, Answer)> {
     drop(manifest.write(&mut bytes, &other.metadata()?, &WriteOptions::new())?);
     let added = manifest.files.iter().map(|file| file.record_count);
     let counts = table.files().map(|file| file.record_count).chain(added);
-    Ok((Task::Append { manifests: save(&[bytes])? }, Answer::tally(counts.map(Ok))?))
+    Ok((Task::Append { manifests: save(&[bytes])?, flush: false }, Answer::tally(counts.map(Ok))?))
 }
 
 /// Removing a file from the middle of the middle manifest, and what the table then holds.
@@ -87,7 +93,7 @@ fn remove(table: &Table, by_path: bool) -> Result<(Task, Answer)> {
     let path = files.nth(number).ok_or("no file")?.path;
     let others = table.files().enumerate().filter(|(each, _)| *each != number);
     let expected = Answer::tally(others.map(|(_, file)| Ok(file.record_count)))?;
-    Ok((Task::Remove { metadata: table.metadata.clone(), path, by_path }, expected))
+    Ok((Task::Remove { metadata: table.metadata.clone(), path, by_path, flush: false }, expected))
 }
 
 /// A table with a metadata file and a location of its own. It shares the manifests and their list,

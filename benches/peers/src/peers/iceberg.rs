@@ -73,7 +73,7 @@ impl Peer for Iceberg {
         }))
     }
 
-    fn appender(manifest: Vec<u8>) -> Result<Committer> {
+    fn appender(manifest: Vec<u8>, _: bool) -> Result<Committer> {
         let manifest = Manifest::parse_avro(&manifest)?;
         let files =
             Vec::from_iter(manifest.entries().iter().map(|entry| entry.data_file().clone()));

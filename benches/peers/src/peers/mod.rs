@@ -37,11 +37,16 @@ pub(crate) trait Peer {
         Err("it cannot plan".into())
     }
 
-    fn appender(_manifest: Vec<u8>) -> Result<Committer> {
+    fn appender(_manifest: Vec<u8>, _flush: bool) -> Result<Committer> {
         Err("it cannot append".into())
     }
 
-    fn remover(_metadata: PathBuf, _path: String, _by_path: bool) -> Result<Committer> {
+    fn remover(
+        _metadata: PathBuf,
+        _path: String,
+        _by_path: bool,
+        _flush: bool,
+    ) -> Result<Committer> {
         Err("it cannot remove a file".into())
     }
 }

@@ -1,15 +1,17 @@
 //! This crate, with its default options.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use iceberg_manifest::{
-    Catalog, Column, DirectoryCatalog, ManifestCache, ManifestReader, SnapshotTransaction, Table,
-    TableId, Value, WriteOptions,
+    Catalog, Column, DirectoryCatalog, LocalStorage, ManifestCache, ManifestReader,
+    SnapshotTransaction, Storage, Table, TableId, Value, WriteOptions,
 };
 
 use super::{Committer, Peer, Planner, Writer};
 use crate::protocol::Answer;
 use crate::workload::digest::{self, Digest, Sum};
+use crate::workload::storage::Unflushed;
 use crate::workload::{Result, Sample};
 
 const CACHE_BYTES: usize = 16_000_000;
@@ -47,15 +49,15 @@ impl Peer for Ours {
         }))
     }
 
-    fn appender(manifest: Vec<u8>) -> Result<Committer> {
+    fn appender(manifest: Vec<u8>, flush: bool) -> Result<Committer> {
         let mut tx = SnapshotTransaction::new();
         for entry in ManifestReader::new(&manifest)?.into_entries() {
             tx.add_file(entry?.into_data_file());
         }
-        Ok(committer(tx))
+        Ok(committer(tx, flush))
     }
 
-    fn remover(metadata: PathBuf, path: String, by_path: bool) -> Result<Committer> {
+    fn remover(metadata: PathBuf, path: String, by_path: bool, flush: bool) -> Result<Committer> {
         let mut tx = SnapshotTransaction::new();
         if by_path {
             tx.remove_file(path);
@@ -64,17 +66,18 @@ impl Peer for Ours {
             let task = tasks.find(|task| task.data_file().file_path() == path);
             tx.remove_file(task.ok_or("no such file")?.data_file());
         }
-        Ok(committer(tx))
+        Ok(committer(tx, flush))
     }
 }
 
-/// Unlike the peers, this flushes every file to the disk.
-fn committer(tx: SnapshotTransaction) -> Committer {
+fn committer(tx: SnapshotTransaction, flush: bool) -> Committer {
+    let storage: Arc<dyn Storage> =
+        if flush { Arc::new(LocalStorage::new()) } else { Arc::new(Unflushed::default()) };
     Box::new(move |folder| {
-        let (warehouse, name) = folder.parent().zip(folder.file_name()).ok_or("no name")?;
-        let id = TableId::new([], &name.to_string_lossy());
-        let summary =
-            DirectoryCatalog::open(warehouse)?.commit_transaction(&id, tx.clone())?.summary();
+        let (warehouse, name) =
+            folder.to_str().and_then(|it| it.rsplit_once('/')).ok_or("no name")?;
+        let catalog = DirectoryCatalog::new(Arc::clone(&storage), warehouse);
+        let summary = catalog.commit_transaction(&TableId::new([], name), tx.clone())?.summary();
         Answer::totals(|key| summary.get(key))
     })
 }
