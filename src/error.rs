@@ -3,9 +3,13 @@
 use std::{fmt, io};
 
 /// A result whose error is [`Error`].
+///
+/// There is an example at [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, for callers who react to it.
+///
+/// There is an example at [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -35,6 +39,12 @@ pub enum ErrorKind {
 ///
 /// The wording of messages may change between releases. Text quoted from files is escaped, so
 /// messages are safe to print.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// let error = ManifestReader::new(b"These bytes are not Avro.").unwrap_err();
+/// assert_eq!(error.kind(), ErrorKind::Corrupt);
+/// ```
 pub struct Error(Box<Inner>);
 
 struct Inner {

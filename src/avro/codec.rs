@@ -8,6 +8,8 @@ use crate::error::{Error, Result, ensure, err, quoted};
 /// How the blocks of a manifest or manifest list are compressed.
 ///
 /// Codecs parse from their names in a file's header (and from `zstd`), and print as them.
+///
+/// There is an example at [`WriteOptions`](crate::WriteOptions).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Codec {

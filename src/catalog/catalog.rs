@@ -9,6 +9,52 @@ use crate::table::{Snapshot, Table};
 
 /// Blocking access to tables by name. Implement it to commit through your own catalog, or use the
 /// [`DirectoryCatalog`](super::DirectoryCatalog).
+///
+/// A catalog that keeps a pointer to the table's metadata file, here for one table and in memory:
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// use std::sync::{Arc, Mutex};
+///
+/// struct Pointer(Arc<dyn Storage>, Mutex<String>);
+///
+/// impl Catalog for Pointer {
+///     fn load_table(&self, _: &TableId) -> Result<Table> {
+///         Table::load(self.0.clone(), &self.1.lock().unwrap())
+///     }
+///
+///     fn commit(&self, id: &TableId, commit: &TableCommit) -> Result<()> {
+///         let table = self.load_table(id)?;
+///         let json = commit.apply(table.metadata(), table.metadata_location())?;
+///         let (folder, name) = (table.metadata().location(), uuid::Uuid::new_v4());
+///         let location = format!("{folder}/metadata/{name}.metadata.json");
+///         self.0.create(&location, json.as_bytes())?;
+///
+///         // Swap the pointer only if it is still at the version that the commit was applied to.
+///         let mut pointer = self.1.lock().unwrap();
+///         if *pointer != table.metadata_location() {
+///             _ = self.0.delete(&location);
+///             return Err(Error::new(ErrorKind::LostRace, "the pointer has moved"));
+///         }
+///         *pointer = location;
+///         Ok(())
+///     }
+/// }
+///
+/// # let folder = tempfile::tempdir()?;
+/// # let folder = folder.path().to_str().unwrap();
+/// let schema = Schema::new(0, [Field::required(1, "id", Type::Long)])?;
+/// let metadata = TableDefinition::new(FormatVersion::V3, schema).to_metadata(folder)?;
+/// let (storage, first) = (LocalStorage::new(), format!("{folder}/metadata/first.metadata.json"));
+/// storage.create(&first, metadata.as_json().as_bytes())?;
+///
+/// let (catalog, id) = (Pointer(Arc::new(storage), first.into()), TableId::new(["shop"], "orders"));
+/// let mut tx = SnapshotTransaction::new();
+/// tx.add_file(DataFile::new("a.parquet", FileFormat::Parquet, 10, 900));
+/// let snapshot = catalog.commit_transaction(&id, tx)?;
+/// assert!(catalog.load_table(&id)?.metadata().snapshot(snapshot.snapshot_id()).is_some());
+/// # Ok::<(), Error>(())
+/// ```
 pub trait Catalog {
     /// The table as it is now.
     ///

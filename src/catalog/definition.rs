@@ -43,7 +43,9 @@ impl TableDefinition {
         self
     }
 
-    /// The metadata of an empty table of this definition, with a new uuid.
+    /// The metadata of an empty table of this definition, with a new uuid. `location` is the
+    /// table's folder. Nothing is written: your own catalog stores its
+    /// [JSON](TableMetadata::as_json).
     ///
     /// # Errors
     /// If the spec does not suit the schema, the format version lacks a type, or an id, name or

@@ -14,19 +14,24 @@ use crate::table::{Snapshot, Table};
 ///
 /// Dropping it deletes nothing, which is right when the outcome of a commit is unknown.
 ///
-/// ```no_run
-/// # use iceberg_manifest::*;
-/// # fn load() -> Result<Table> { Table::open("events") }
-/// # fn post(_: String) -> std::io::Result<u16> { Ok(200) }
-/// let mut pending = PendingCommit::new(SnapshotTransaction::new());
-/// let commit = pending.stage(&load()?)?;
-/// match post(commit.to_rest_request())? {
+/// ```
+#[doc = include_str!("../example_table.txt")]
+/// # let post = |_: String| 409;
+/// let mut tx = SnapshotTransaction::new();
+/// tx.remove_file("a.parquet");
+/// let mut pending = PendingCommit::new(tx);
+/// let commit = pending.stage(&table)?;
+/// match post(commit.to_rest_request()) {
 ///     200 => pending.finish(commit.snapshot()),
 ///     400..500 => pending.abort(), // or, after 409, load the table and stage again
 ///     _ => println!("snapshot {} may have been committed", pending.snapshot_id()),
 /// }
+/// # assert!(!std::fs::exists(commit.snapshot().manifest_list().unwrap())?);
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// If your HTTP client may send a request twice, a 409 can be the answer to a commit that stands.
+/// So load the table and look for [`snapshot_id`](Self::snapshot_id) before you abort.
 pub struct PendingCommit {
     tx: SnapshotTransaction,
     snapshot_id: i64,

@@ -12,6 +12,8 @@ use crate::types::FormatVersion;
 ///
 /// A catalog that stores metadata files [applies](Self::apply) it, and a REST catalog is sent its
 /// [request](Self::to_rest_request). Get one from [`PendingCommit::stage`](super::PendingCommit).
+///
+/// There are examples at [`Catalog`](crate::Catalog) and [`PendingCommit`](crate::PendingCommit).
 #[derive(Clone, Debug)]
 pub struct TableCommit {
     pub(super) table_uuid: Option<String>,

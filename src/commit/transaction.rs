@@ -63,7 +63,7 @@ impl SnapshotTransaction {
 
     /// Adds a data file or, where the format version has them, a file of equality deletes (2 and
     /// 3) or of position deletes (2). Without a spec id it belongs to the table's default spec.
-    /// The commit assigns its row ids.
+    /// The commit assigns its row ids. The file itself is never opened.
     pub fn add_file(&mut self, file: DataFile<'_>) -> &mut Self {
         self.adds.push(file.into_owned());
         self

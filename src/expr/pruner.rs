@@ -26,6 +26,41 @@ use crate::types::{PartitionSpec, Schema, Transform, Type, Value};
 /// assert!(!pruner.may_match_file(&file.with_lower_bounds([(1, Value::Long(100).to_bytes())])));
 /// # Ok::<(), Error>(())
 /// ```
+///
+/// # Walking a snapshot
+/// Each manifest needs the pruner of its own spec. A pruner sees files and not entries, so leave
+/// out the deleted entries yourself.
+///
+/// ```
+#[doc = include_str!("../example_table.txt")]
+/// let (metadata, storage) = (table.metadata(), table.storage());
+/// let list = metadata.current_snapshot().and_then(Snapshot::manifest_list).unwrap();
+/// let (filter, mut kept) = ("id > 150".parse()?, Vec::new());
+/// for manifest in ManifestListReader::new(&storage.read(list)?)? {
+///     let manifest = manifest?;
+///     let spec = metadata.spec(manifest.partition_spec_id()).unwrap();
+///     let pruner = Pruner::new(&filter, metadata.current_schema(), spec)?;
+///     if !pruner.may_match_manifest(&manifest) {
+///         continue;
+///     }
+///     let bytes = storage.read(manifest.manifest_path())?;
+///     let mut reader = ManifestReader::new(&bytes)?.inherit_from(&manifest);
+///     while let Some(entry) = reader.next_entry()? {
+///         if entry.is_alive() && pruner.may_match_file(entry.data_file()) {
+///             kept.push(entry.data_file().content());
+///         }
+///     }
+/// }
+/// assert_eq!(kept, [FileContent::Data, FileContent::PositionDeletes]);
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// A [`Planner`](crate::Planner) also does these, which a walk must do itself:
+/// - It [matches deletes](crate::FileScanTask#which-deletes-apply) to data files.
+/// - It puts partition values in the order of the spec. A pruner goes by their places, so if the
+///   ids in [`ManifestReader::partition_type`](crate::ManifestReader::partition_type) are in
+///   another order, reorder each tuple first, or files that match may be dropped.
+/// - It reads the early snapshots of format version 1 that have no manifest list.
 #[derive(Clone, Debug)]
 pub struct Pruner {
     rows: Arc<BoundFilter>,

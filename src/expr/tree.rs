@@ -154,6 +154,8 @@ impl ops::Not for Expr {
 ///
 /// Values are converted to the column's type when the filter is used: any number suits any numeric
 /// column, and text suits a date, time, timestamp or uuid.
+///
+/// There is an example at [`Expr`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Column(pub(super) Vec<String>);

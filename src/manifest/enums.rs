@@ -5,6 +5,8 @@ use std::{fmt, str::FromStr};
 use crate::error::{Error, ErrorKind, Result, err, quoted};
 
 /// What a snapshot did to a file.
+///
+/// There is an example at [`ManifestEntry`](crate::ManifestEntry).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(
     feature = "serde",
@@ -23,6 +25,15 @@ pub enum Status {
 }
 
 /// What a file holds.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// // Deletes the older rows whose column 1 has one of the file's three values.
+/// let deletes = DataFile::new("deletes.parquet", FileFormat::Parquet, 3, 700)
+///     .with_content(FileContent::EqualityDeletes)
+///     .with_equality_ids([1]);
+/// assert_eq!(deletes.content().to_string(), "equality_deletes");
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(
     feature = "serde",
@@ -41,6 +52,8 @@ pub enum FileContent {
 }
 
 /// Which files a manifest lists.
+///
+/// There is an example at [`ManifestWriter`](crate::ManifestWriter).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(
     feature = "serde",
@@ -56,6 +69,8 @@ pub enum ManifestContent {
 }
 
 /// The format of a data file or delete file. Names parse in any case.
+///
+/// There is an example at [`DataFile`](crate::DataFile).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[cfg_attr(
     feature = "serde",

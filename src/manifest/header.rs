@@ -15,6 +15,21 @@ use crate::types::{FormatVersion, PartitionSpec, Schema};
 ///
 /// Entries are decoded from the record schema alone. Many writers leave the other keys out, so
 /// those are parsed only on request.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// # let schema = Schema::new(0, [Field::required(1, "id", Type::Long)])?;
+/// # let spec = PartitionSpec::default();
+/// # let metadata = ManifestMetadata::new(FormatVersion::V2, ManifestContent::Data, &schema, &spec)?;
+/// # let file = DataFile::new("a.parquet", FileFormat::Parquet, 10, 900);
+/// # let mut bytes = Vec::new();
+/// # write_manifest(&mut bytes, &metadata, &[ManifestEntry::added(7, file)])?;
+/// let header = FileHeader::new(&bytes)?;
+/// assert_eq!((header.kind(), header.codec()), (FileKind::Manifest, Codec::Deflate));
+/// let blocks: Vec<BlockInfo> = header.blocks().collect::<Result<_>>()?;
+/// assert_eq!(blocks[0].entries, 1);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone)]
 pub struct FileHeader<'a> {
     pub(super) avro: avro::Header<'a>,
@@ -24,6 +39,8 @@ pub struct FileHeader<'a> {
 }
 
 /// The size of one block of a file.
+///
+/// There is an example at [`FileHeader`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct BlockInfo {

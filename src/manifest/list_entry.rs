@@ -12,6 +12,8 @@ use crate::types::FormatVersion;
 ///
 /// Get one from a [`ManifestListReader`](super::ManifestListReader), or from
 /// [`WrittenManifest::to_manifest_file`](super::WrittenManifest::to_manifest_file).
+///
+/// There is an example at [`ManifestWriter`](crate::ManifestWriter).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 #[doc(alias = "ManifestListEntry")]

@@ -8,6 +8,8 @@ use crate::record::RecordSchema;
 use crate::types::FormatVersion;
 
 /// Describes a manifest list to be written: its format version and snapshot.
+///
+/// There is an example at [`ManifestListWriter`](crate::ManifestListWriter).
 #[derive(Clone, Debug)]
 pub struct ManifestListMetadata {
     format_version: FormatVersion,

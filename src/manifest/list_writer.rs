@@ -155,6 +155,8 @@ impl<W> fmt::Debug for ManifestListWriter<W> {
 
 /// Writes a whole manifest list with the default options.
 ///
+/// There is an example in the [tutorial](crate#read-and-write-manifests).
+///
 /// # Errors
 /// As for [`ManifestListWriter::write`]. `out` may then hold the start of a list.
 pub fn write_manifest_list(
@@ -168,6 +170,8 @@ pub fn write_manifest_list(
 }
 
 /// A finished manifest list.
+///
+/// There is an example at [`ManifestListWriter`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WrittenManifestList {
     length: u64,

@@ -12,6 +12,8 @@ use crate::types::{Field, FormatVersion, PartitionSpec, Schema, Type};
 ///
 /// Make one and use it for many manifests; clones are cheap. To write a manifest like one that you
 /// are reading, take [`ManifestReader::metadata`](super::ManifestReader::metadata).
+///
+/// There is an example at [`ManifestWriter`](crate::ManifestWriter).
 #[derive(Clone, Debug)]
 pub struct ManifestMetadata(Arc<Inner>);
 

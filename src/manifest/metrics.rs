@@ -13,6 +13,8 @@ macro_rules! metric_map {
         ///
         /// The view decodes on each use, so [`get`](Self::get) is a linear search. Two views are
         /// equal if they hold the same pairs in any order.
+        ///
+        /// There is an example at [`DataFile`](crate::DataFile).
         #[derive(Clone, Copy)]
         pub struct $name<'a>(Option<Items<'a, (i32, $value)>>);
 

@@ -10,6 +10,14 @@ use crate::types::{Type, Value};
 type Bound = SmallVec<[u8; 16]>;
 
 /// The range of one partition field over all the entries of a manifest, deleted ones included.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// let (lower, upper) = (Value::Date(19_723).to_bytes(), Value::Date(19_730).to_bytes());
+/// let summary = FieldSummary::new(false, Some(false), Some(&lower), Some(&upper));
+/// assert_eq!(summary.upper_value(&Type::Date)?, Some(Value::Date(19_730)));
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize))]
 pub struct FieldSummary {

@@ -130,6 +130,8 @@ impl<W> fmt::Debug for ManifestWriter<W> {
 
 /// Writes a whole manifest with the default options.
 ///
+/// There is an example in the [tutorial](crate#read-and-write-manifests).
+///
 /// # Errors
 /// As for [`ManifestWriter::write`]. `out` may then hold the start of a manifest.
 pub fn write_manifest(
@@ -143,6 +145,8 @@ pub fn write_manifest(
 }
 
 /// A finished manifest: its length, counts and partition summaries.
+///
+/// There is an example at [`ManifestWriter`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use = "a manifest is part of no table until a manifest list names it"]
 pub struct WrittenManifest(ManifestFile);

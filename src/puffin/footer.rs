@@ -32,6 +32,8 @@ pub(super) struct BlobJson {
 }
 
 /// What a Puffin file's footer says of one blob.
+///
+/// There is an example at [`PuffinWriter`](crate::PuffinWriter).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct BlobMetadata(pub(super) BlobJson);
 

@@ -9,6 +9,25 @@ use crate::error::{Result, ensure, err, quoted};
 
 /// One statistic of one column, as
 /// [`next_entry_with`](crate::ManifestReader::next_entry_with) hands it out.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// # let schema = Schema::new(0, [Field::required(1, "id", Type::Long)])?;
+/// # let spec = PartitionSpec::default();
+/// # let metadata = ManifestMetadata::new(FormatVersion::V2, ManifestContent::Data, &schema, &spec)?;
+/// # let file = DataFile::new("a.parquet", FileFormat::Parquet, 10, 900)
+/// #     .with_column_sizes([(1, 640)]);
+/// # let mut bytes = Vec::new();
+/// # write_manifest(&mut bytes, &metadata, &[ManifestEntry::added(7, file)])?;
+/// let (mut reader, mut sizes) = (ManifestReader::new(&bytes)?, Vec::new());
+/// reader.next_entry_with(|column_id, metric| {
+///     if let Metric::ColumnSize(size) = metric {
+///         sizes.push((column_id, size));
+///     }
+/// })?;
+/// assert_eq!(sizes, [(1, 640)]);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Metric<'a> {

@@ -1,4 +1,13 @@
 //! The ids that the spec gives to the fields of manifests and manifest lists.
+//!
+//! ```
+//! # use iceberg_manifest::*;
+//! // Bounds on the path column tell which data files a position delete file may be for.
+//! let deletes = DataFile::new("deletes.parquet", FileFormat::Parquet, 3, 700)
+//!     .with_content(FileContent::PositionDeletes)
+//!     .with_lower_bounds([(field_id::DELETE_FILE_PATH, "a.parquet")]);
+//! assert_eq!(deletes.lower_bounds().get(field_id::DELETE_FILE_PATH), Some(&b"a.parquet"[..]));
+//! ```
 
 /// `manifest_entry.status`
 pub const STATUS: i32 = 0;

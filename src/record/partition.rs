@@ -10,6 +10,18 @@ use crate::types::{FIRST_PARTITION_FIELD_ID, Field, Partition, Type, Value};
 ///
 /// No form suits every reader: Java fails on the spec's form, and the other engines fail on
 /// Java's. This crate reads both.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// let schema = Schema::new(0, [Field::required(1, "key", Type::Fixed(4))])?;
+/// let spec = PartitionSpec::new(0, [PartitionField::new(1, 1000, "key", Transform::Identity)])?;
+/// let metadata = ManifestMetadata::new(FormatVersion::V2, ManifestContent::Data, &schema, &spec)?;
+///
+/// let mut bytes = Vec::new();
+/// write_manifest(&mut bytes, &metadata.with_fixed_encoding(FixedEncoding::Java), &[])?;
+/// assert_eq!(ManifestReader::new(&bytes)?.fixed_encoding(), Some(FixedEncoding::Java));
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FixedEncoding {

@@ -8,6 +8,8 @@ use crate::error::{Error, Result, ensure, err, quoted};
 use crate::types::{Field, FormatVersion};
 
 /// Which of the two files this is, judged by its records.
+///
+/// There is an example at [`FileHeader`](crate::FileHeader).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum FileKind {

@@ -16,14 +16,15 @@ use crate::types::Type;
 /// Manifests never change, so keep one cache for all scans, snapshots and tables. Clones share it.
 /// It takes about 400 bytes for a manifest and 130 for each further column.
 ///
-/// ```no_run
-/// # let table = iceberg_manifest::Table::open("warehouse/events")?;
-/// let cache = iceberg_manifest::ManifestCache::new(16 << 20);
-/// for id in [1_051_500_000, 2_000_000_000] {
-///     let filter = iceberg_manifest::Column::new("order_id").eq(id);
-///     let tasks: Result<Vec<_>, _> = table.scan().filter(filter).cache(&cache).plan()?.collect();
+/// ```
+#[doc = include_str!("../example_table.txt")]
+/// let cache = ManifestCache::new(16 << 20);
+/// for skipped in [0, 1] {
+///     let mut tasks = table.scan().filter("id = 500".parse()?).cache(&cache).plan()?;
+///     assert!(tasks.next().is_none());
+///     assert_eq!(tasks.report().data.manifests_skipped_by_cache, skipped);
 /// }
-/// # Ok::<(), iceberg_manifest::Error>(())
+/// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone)]
 pub struct ManifestCache(Arc<Mutex<Inner>>);

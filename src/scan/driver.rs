@@ -17,6 +17,8 @@ const MAX_THREADS: usize = 256;
 ///
 /// Only a few manifests are read ahead, so memory stays flat and dropping this stops the work. An
 /// error is the last item, and means that the tasks before it are not the whole plan.
+///
+/// There is an example at [`Scan`](crate::Scan).
 #[must_use = "nothing is read until tasks are taken"]
 pub struct Tasks {
     planner: Planner,

@@ -13,6 +13,8 @@ use crate::table::{ListedManifest, Snapshot, in_file, read_list};
 const ENTRIES_PER_PART: u64 = 1500;
 
 /// One file for a [`Planner`](super::Planner) to have read. Jobs may run anywhere, in any order.
+///
+/// There is an example at [`Planner`](crate::Planner).
 #[must_use = "the plan is not complete until every job's output is given back"]
 pub struct Job {
     pub(super) sieve: Arc<Sieve>,
@@ -26,6 +28,8 @@ pub(super) enum Input {
 }
 
 /// What running a [`Job`] or [`JobPart`] found, or how it failed.
+///
+/// There is an example at [`Planner`](crate::Planner).
 #[must_use = "the plan is not complete until every job's output is given back"]
 pub struct JobOutput {
     pub(super) sieve: Arc<Sieve>,
@@ -127,6 +131,20 @@ impl Job {
 }
 
 /// A share of a [`Job`], which holds the file's bytes.
+///
+/// ```
+#[doc = include_str!("../example_table.txt")]
+/// let (mut planner, mut tasks) = (table.scan().planner()?, Vec::new());
+/// while let Some(job) = planner.next_job() {
+///     let bytes = std::fs::read(job.location())?;
+///     let parts = job.split(bytes).into_iter();
+///     for thread in Vec::from_iter(parts.map(|part| std::thread::spawn(|| part.run()))) {
+///         tasks.extend(planner.complete(thread.join().unwrap())?);
+///     }
+/// }
+/// assert_eq!(tasks.len(), 2);
+/// # Ok::<(), Error>(())
+/// ```
 #[must_use = "the plan is not complete until every part's output is given back"]
 pub struct JobPart {
     job: Job,

@@ -15,13 +15,13 @@ use crate::types::Schema;
 /// Start one with [`Table::scan`] and [`plan`](Self::plan) it, or start one with
 /// [`TableMetadata::scan`] and drive its [`planner`](Self::planner) with your own I/O.
 ///
-/// ```no_run
-/// let table = iceberg_manifest::Table::open("warehouse/events")?;
-/// for task in table.scan().filter("ts >= '2024-01-11'".parse()?).plan()? {
-///     let task = task?;
-///     println!("{} has {} delete files", task.data_file().file_path(), task.deletes().count());
-/// }
-/// # Ok::<(), iceberg_manifest::Error>(())
+/// ```
+#[doc = include_str!("../example_table.txt")]
+/// let tasks = table.scan().filter("id > 150".parse()?).plan()?.collect::<Result<Vec<_>>>()?;
+/// assert_eq!(tasks.len(), 1);
+/// assert_eq!(tasks[0].data_file().file_path(), "b.parquet");
+/// assert_eq!(tasks[0].load_vector(&**table.storage())?, Some(DeletionVector::from_iter([7])));
+/// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]

@@ -22,18 +22,28 @@ use crate::table::{ListedManifest, Snapshot, TableMetadata};
 /// First comes the manifest list, then all the delete manifests, then the data manifests. Within a
 /// round, jobs may be fetched and run at the same time. Drop the planner to stop early.
 ///
-/// ```no_run
-/// # use iceberg_manifest::*;
-/// # fn fetch(_: &str) -> std::io::Result<Vec<u8>> { Ok(Vec::new()) }
-/// let metadata = TableMetadata::from_json(&fetch("s3://bucket/table/metadata/v3.metadata.json")?)?;
-/// let mut planner = metadata.scan().filter("id = 7".parse()?).planner()?;
+/// Locations are as the table records them, so for a copied table, replace
+/// [`TableMetadata::location`] with the copy's. If a read fails, try it again or drop the planner.
+/// The crate's `examples/async_scan.rs` drives one from tokio.
+///
+/// ```
+#[doc = include_str!("../example_table.txt")]
+/// # let metadata_location = table.metadata_location();
+/// let fetch = |location: &str| std::fs::read(location);
+/// let metadata = TableMetadata::from_json(&fetch(metadata_location)?)?;
+/// let mut planner = metadata.scan().filter("id > 150".parse()?).planner()?;
+/// let mut tasks = Vec::new();
 /// while let Some(job) = planner.next_job() {
 ///     let bytes = fetch(job.location())?;
-///     for task in planner.complete(job.run(&bytes))? {
-///         println!("{}", task.data_file().file_path());
-///     }
+///     tasks.extend(planner.complete(job.run(&bytes))?);
 /// }
 /// assert!(planner.is_done());
+///
+/// // A deletion vector is a range of its file.
+/// let vector = tasks[0].deletion_vector().unwrap();
+/// let (offset, size) = vector.content_offset().zip(vector.content_size_in_bytes()).unwrap();
+/// let blob = &fetch(vector.file_path())?[offset as usize..][..size as usize];
+/// assert!(DeletionVector::from_entry(vector, blob)?.contains(7));
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Planner {

@@ -1,6 +1,16 @@
 //! What a scan skipped, and why.
 
 /// What planning has seen and skipped so far.
+///
+/// ```
+#[doc = include_str!("../example_table.txt")]
+/// let mut tasks = table.scan().filter("id < 50".parse()?).explain(true).plan()?;
+/// tasks.try_for_each(|task| task.map(drop))?;
+/// let ScanReport { data, manifests, .. } = tasks.report();
+/// assert_eq!((data.files_kept, data.files_skipped_by_metrics), (1, 1));
+/// assert_eq!(manifests[0].decision, Decision::Opened);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ScanReport {
@@ -17,6 +27,8 @@ pub struct ScanReport {
 }
 
 /// How many manifests and files each level of pruning skipped.
+///
+/// There is an example at [`ScanReport`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PruningCounts {
@@ -50,6 +62,8 @@ impl PruningCounts {
 }
 
 /// Whether a manifest had to be read.
+///
+/// There is an example at [`ScanReport`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Decision {
@@ -64,6 +78,8 @@ pub enum Decision {
 }
 
 /// Why one manifest was opened or skipped.
+///
+/// There is an example at [`ScanReport`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ManifestDecision {

@@ -26,6 +26,19 @@ pub(crate) fn entries(runs: &Runs) -> impl Iterator<Item = &ManifestEntry<'stati
 ///
 /// Its files have only the [statistics](super::Scan::keep_statistics) that the scan asked for, so
 /// a writer refuses them.
+///
+/// There is an example at [`Scan`](crate::Scan).
+///
+/// # Which deletes apply
+/// | Deletes | Apply to a data file | Whose data sequence number is |
+/// | --- | --- | --- |
+/// | A deletion vector | That it names | The same or lower |
+/// | A position delete file | That has no vector, and that it names or, naming none, shares its spec and partition with | The same or lower |
+/// | An equality delete file | Of its spec and partition, or any if its spec is unpartitioned | Lower |
+///
+/// A position delete file names a data file by `referenced_data_file`, or by equal bounds on its
+/// [path column](crate::field_id::DELETE_FILE_PATH). An equality delete file is left out if its
+/// statistics and the data file's show no key in common.
 #[derive(Clone)]
 pub struct FileScanTask {
     pub(super) entry: ManifestEntry<'static>,

@@ -7,6 +7,15 @@ use std::path::{Component, Path, PathBuf};
 use super::Storage;
 
 /// Files on a local disk, named by paths or `file:` locations. It never touches the network.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// # let folder = tempfile::tempdir()?;
+/// let storage = LocalStorage::new().mount("s3://bucket/table", folder.path());
+/// storage.create("s3://bucket/table/data/a.txt", b"rows")?;
+/// assert_eq!(std::fs::read(folder.path().join("data/a.txt"))?, b"rows");
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct LocalStorage {
     mounts: Vec<(String, PathBuf)>,

@@ -11,6 +11,16 @@ use crate::types::{Field, FormatVersion, PartitionSpec, Schema, Type};
 pub(crate) const MAIN: &str = "main";
 
 /// What a table's metadata file says: its schemas, partition specs, snapshots, branches and tags.
+///
+/// ```
+#[doc = include_str!("../example_table.txt")]
+/// let metadata = TableMetadata::from_json(&std::fs::read(table.metadata_location())?)?;
+/// let main = metadata.refs()["main"];
+/// assert!(main.is_branch());
+/// let snapshot = metadata.snapshot(main.snapshot_id()).unwrap();
+/// assert_eq!(snapshot.summary()["total-records"], "200");
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone)]
 pub struct TableMetadata {
     /// Kept so that a commit loses none of the keys that are not parsed.

@@ -8,6 +8,8 @@ use serde_json::value::RawValue;
 use super::metadata_json::text_map;
 
 /// The state of a table after one commit.
+///
+/// There is an example at [`TableMetadata`](crate::TableMetadata).
 #[derive(Clone, Debug)]
 pub struct Snapshot(pub(super) SnapshotJson);
 
@@ -59,7 +61,7 @@ impl Snapshot {
         self.0.manifest_list.as_deref()
     }
 
-    /// Its `operation`, counts and other properties.
+    /// Its `operation`, counts and other properties. Each call parses them anew.
     pub fn summary(&self) -> BTreeMap<String, String> {
         let object = self.0.summary.as_ref().and_then(|text| serde_json::from_str(text.get()).ok());
         text_map(object.unwrap_or_default())
@@ -90,6 +92,8 @@ impl Snapshot {
 }
 
 /// A branch or a tag.
+///
+/// There is an example at [`TableMetadata`](crate::TableMetadata).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SnapshotRef {
     pub(super) snapshot_id: i64,

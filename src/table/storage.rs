@@ -9,16 +9,40 @@ use crate::puffin::DeletionVector;
 /// Blocking access to files by their locations, such as `s3://bucket/table/metadata/m0.avro`.
 ///
 /// Planning needs only [`read`](Self::read), and committing also [`create`](Self::create) and
-/// [`delete`](Self::delete). Methods that are not implemented fail as
-/// [`Unsupported`](io::ErrorKind::Unsupported). A missing file must give
-/// [`NotFound`](io::ErrorKind::NotFound). Errors need not name the location.
+/// [`delete`](Self::delete), which fail as [`Unsupported`](io::ErrorKind::Unsupported) unless they
+/// are implemented. So do [`list`](Self::list) and [`overwrite`](Self::overwrite). Errors need not
+/// name the location.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// use std::{collections::HashMap, io};
+///
+/// #[derive(Debug)]
+/// struct InMemory(HashMap<&'static str, Vec<u8>>);
+///
+/// impl Storage for InMemory {
+///     fn read(&self, location: &str) -> io::Result<Vec<u8>> {
+///         self.0.get(location).cloned().ok_or(io::ErrorKind::NotFound.into())
+///     }
+/// }
+///
+/// let storage = InMemory([("a.bin", vec![1, 2, 3])].into());
+/// assert_eq!(storage.read_range("a.bin", 1, 10)?, [2, 3]);
+/// # Ok::<(), Error>(())
+/// ```
 #[allow(unused_variables, clippy::missing_errors_doc)]
 pub trait Storage: fmt::Debug + Send + Sync {
     /// The whole of a file.
+    ///
+    /// # Errors
+    /// If it cannot be read. A missing file must give [`NotFound`](io::ErrorKind::NotFound).
     fn read(&self, location: &str) -> io::Result<Vec<u8>>;
 
     /// `length` bytes from `offset` on, or fewer if the file ends first. Unless implemented, this
     /// reads the whole file.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read).
     fn read_range(&self, location: &str, offset: u64, length: u64) -> io::Result<Vec<u8>> {
         let bytes = self.read(location)?;
         let clamp = |place: u64| place.min(bytes.len() as u64) as usize;
@@ -32,23 +56,38 @@ pub trait Storage: fmt::Debug + Send + Sync {
     }
 
     /// The names of the files directly in a folder, which are needed to find its newest metadata.
+    ///
+    /// # Errors
+    /// If it cannot be listed. A missing folder must give [`NotFound`](io::ErrorKind::NotFound), or
+    /// no names.
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         Err(io::ErrorKind::Unsupported.into())
     }
 
-    /// Makes a file durably and in one step, so that nobody sees part of it. If there is one
-    /// already, this must change nothing and give [`AlreadyExists`](io::ErrorKind::AlreadyExists):
-    /// that is what keeps the commits of a [`DirectoryCatalog`](crate::DirectoryCatalog) apart.
+    /// Makes a file durably and in one step, so that nobody sees part of it. The folders above it
+    /// may not exist yet.
+    ///
+    /// # Errors
+    /// If there is one already, this must change nothing and give
+    /// [`AlreadyExists`](io::ErrorKind::AlreadyExists): that is what keeps the commits of a
+    /// [`DirectoryCatalog`](crate::DirectoryCatalog) apart. After any other error, the file may or
+    /// may not exist.
     fn create(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 
     /// Makes or replaces a file in one step. Only the version hint is written this way.
+    ///
+    /// # Errors
+    /// If it cannot be written. A commit stands all the same.
     fn overwrite(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }
 
     /// Deletes a file.
+    ///
+    /// # Errors
+    /// If it cannot be deleted. A commit ignores that, and leaves an orphan file.
     fn delete(&self, location: &str) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
     }

@@ -8,6 +8,13 @@ use super::{LocalStorage, Storage, TableMetadata, in_file, local};
 use crate::error::{Result, err};
 
 /// One version of a table, and the storage that holds its files. Clones are cheap.
+///
+/// ```
+#[doc = include_str!("../example_table.txt")]
+/// let table = Table::open(warehouse.path().join("shop/orders"))?;
+/// assert_eq!(table.scan().plan()?.collect::<Result<Vec<_>>>()?.len(), 2);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Table {
     storage: Arc<dyn Storage>,
@@ -42,7 +49,8 @@ impl Table {
         Ok(Self::new(Arc::new(storage), location, metadata))
     }
 
-    /// Loads a table from the location of a metadata file, or of the table's folder.
+    /// Loads a table from the location of a metadata file, which ends in `.json` or `.json.gz`, or
+    /// of the table's folder.
     ///
     /// In a folder, the metadata file with the highest version counts, whether it is named like
     /// `v3.metadata.json` or `00003-<uuid>.metadata.json`, and whatever the version hint says. If a
@@ -50,8 +58,8 @@ impl Table {
     /// that failed.
     ///
     /// # Errors
-    /// If there is no metadata file, two have the highest version, or it cannot be read or
-    /// [parsed](TableMetadata::from_json).
+    /// If there is no metadata file, two have the highest version and the hint names neither, or
+    /// it cannot be read or [parsed](TableMetadata::from_json).
     pub fn load(storage: Arc<dyn Storage>, location: &str) -> Result<Self> {
         let (location, metadata) = find(&*storage, location)?;
         Ok(Self::new(storage, location, metadata))

@@ -8,6 +8,18 @@ use super::Value;
 ///
 /// Values have the type that the manifest stores, which is narrower than the table's if the source
 /// column was promoted later.
+///
+/// Tuples are equal only if their values have the same types.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// let file = DataFile::new("a.parquet", FileFormat::Parquet, 10, 900)
+///     .with_partition([Some(Value::from("NO")), None]);
+/// assert_eq!(Vec::from_iter(file.partition().iter()), [Some(Value::from("NO")), None]);
+///
+/// let [int, long] = [Value::Int(1), Value::Long(1)].map(|v| file.clone().with_partition([Some(v)]));
+/// assert_ne!(int.partition(), long.partition());
+/// ```
 #[derive(Clone, Copy)]
 pub struct Partition<'a>(&'a [u8]);
 

@@ -9,6 +9,8 @@ use super::json::{self, int, ints, optional, required};
 use crate::error::{Result, ensure, err, quoted};
 
 /// A column, or a part of a nested type.
+///
+/// There is an example at [`Schema`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Field {
     id: i32,

@@ -12,6 +12,8 @@ use crate::error::{Result, ensure, err, quoted};
 pub(crate) const FIRST_PARTITION_FIELD_ID: i32 = 1000;
 
 /// One field of a partition tuple: a transform of a column.
+///
+/// There is an example at [`PartitionSpec`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PartitionField {
     /// Never empty. Only unknown transforms take more than one column.

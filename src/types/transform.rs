@@ -9,6 +9,8 @@ use crate::error::{Error, Result, err, quoted};
 /// How a partition value derives from a column.
 ///
 /// Transforms parse from their names in the spec, such as `bucket[16]`, and print as them.
+///
+/// There is an example at [`Transform::apply`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Transform {

@@ -5,6 +5,13 @@ use std::fmt;
 use crate::error::{Error, err};
 
 /// A version of the Iceberg table format.
+///
+/// ```
+/// # use iceberg_manifest::*;
+/// assert!(FormatVersion::try_from(3)? > FormatVersion::V2);
+/// assert_eq!(FormatVersion::try_from(4).unwrap_err().kind(), ErrorKind::Unsupported);
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum FormatVersion {

@@ -5,6 +5,8 @@ use std::fmt;
 use crate::error::quoted;
 
 /// How much a [`Finding`] matters.
+///
+/// There is an example at [`Verification`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Severity {
@@ -15,6 +17,8 @@ pub enum Severity {
 }
 
 /// Something wrong with a snapshot. It prints as its location and message.
+///
+/// There is an example at [`Verification`].
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Finding {
@@ -33,6 +37,17 @@ impl fmt::Display for Finding {
 }
 
 /// What [`Table::verify`](crate::Table::verify) looked at and found.
+///
+/// ```
+#[doc = include_str!("../example_table.txt")]
+/// let verification = table.verify(table.metadata().current_snapshot().unwrap().snapshot_id())?;
+/// for finding in &verification.findings {
+///     println!("{:?}: {finding}", finding.severity);
+/// }
+/// assert!(verification.is_sound());
+/// assert_eq!((verification.data_files, verification.delete_files), (2, 1));
+/// # Ok::<(), Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Verification {

@@ -33,7 +33,7 @@ impl DataFile<'_> {
     }
 
     /// The id of the spec that the partition belongs to. Entries do not store it: it is
-    /// [inherited](super::ManifestReader::inherit_from).
+    /// [inherited](crate::ManifestReader::inherit_from).
     #[inline]
     pub fn spec_id(&self) -> Option<i32> {
         self.numbers.spec_id
