@@ -8,7 +8,9 @@ use object_store::aws::AmazonS3Builder;
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path;
-use object_store::{ObjectStore, ObjectStoreExt, PutMode, PutPayload};
+use object_store::{
+    Attribute, Attributes, GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutOptions, PutPayload,
+};
 use tokio::runtime::{self, Runtime};
 
 use super::Storage;
@@ -155,13 +157,6 @@ impl ObjectStorage {
         }
         answer.recv().map_err(|_| io::Error::other("the request was dropped"))?.map_err(to_io)
     }
-
-    fn put(&self, location: &str, bytes: &[u8], mode: PutMode) -> io::Result<()> {
-        let payload = PutPayload::from(bytes.to_vec());
-        self.call(location, |store, path| async move {
-            store.put_opts(&path, payload, mode.into()).await.map(drop)
-        })
-    }
 }
 
 fn to_io(error: object_store::Error) -> io::Error {
@@ -209,11 +204,28 @@ impl Storage for ObjectStorage {
     }
 
     fn create(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
-        self.put(location, bytes, PutMode::Create)
+        // The client sends a put again after a server's error, and may then meet its own file.
+        let (key, token) =
+            (Attribute::Metadata("creation".into()), uuid::Uuid::new_v4().to_string());
+        let attributes = Attributes::from_iter([(key.clone(), token.clone())]);
+        let options = PutOptions { mode: PutMode::Create, attributes, ..PutOptions::default() };
+        let payload = PutPayload::from(bytes.to_vec());
+        self.call(location, |store, path| async move {
+            let taken = match store.put_opts(&path, payload, options).await {
+                Err(taken @ object_store::Error::AlreadyExists { .. }) => taken,
+                outcome => return outcome.map(drop),
+            };
+            match store.get_opts(&path, GetOptions::new().with_head(true)).await {
+                Ok(file) if file.attributes.get(&key) == Some(&token.into()) => Ok(()),
+                Ok(_) | Err(object_store::Error::NotFound { .. }) => Err(taken),
+                Err(error) => Err(error),
+            }
+        })
     }
 
     fn overwrite(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
-        self.put(location, bytes, PutMode::Overwrite)
+        let payload = PutPayload::from(bytes.to_vec());
+        self.call(location, |store, path| async move { store.put(&path, payload).await.map(drop) })
     }
 
     fn delete(&self, location: &str) -> io::Result<()> {

@@ -1,6 +1,8 @@
 //! `ObjectStorage` and the command against a real S3 server, which `tests/s3/run` starts.
 #![cfg(all(feature = "object-store", feature = "cli"))]
 
+mod scripted;
+
 use std::io::ErrorKind as IoKind;
 use std::process::{Command, Output};
 use std::sync::Arc;

@@ -1,0 +1,49 @@
+//! What a sound server seldom does, played by a script on loopback.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::Mutex;
+
+use super::*;
+
+/// The first line and the headers of each request so far.
+type Requests = Arc<Mutex<Vec<String>>>;
+
+/// Starts a server that gives these statuses in turn, and returns its endpoint. Its answers carry
+/// the user metadata of the first request if it `keeps` that.
+fn serve(statuses: &'static [u16], keeps: bool) -> (String, Requests) {
+    let (listener, requests) = (TcpListener::bind("127.0.0.1:0").unwrap(), Requests::default());
+    let (endpoint, log) = (format!("http://{}", listener.local_addr().unwrap()), requests.clone());
+    std::thread::spawn(move || {
+        for (status, stream) in statuses.iter().zip(listener.incoming()) {
+            let (mut stream, mut head) = (BufReader::new(stream.unwrap()), String::new());
+            while stream.read_line(&mut head).unwrap() > 2 {}
+            let length = head.lines().find_map(|line| line.strip_prefix("content-length: "));
+            stream.read_exact(&mut vec![0; length.map_or(0, |it| it.parse().unwrap())]).unwrap();
+            let mut log = log.lock().unwrap();
+            log.push(head);
+            let is_kept = |line: &&str| keeps && line.starts_with("x-amz-meta-");
+            let kept = String::from_iter(log[0].split_inclusive('\n').filter(is_kept));
+            let answer = format!(
+                "HTTP/1.1 {status} -\r\n{kept}etag: \"1\"\r\ncontent-length: 0\r\n\
+                 last-modified: Mon, 01 Jan 2024 00:00:00 GMT\r\nconnection: close\r\n\r\n"
+            );
+            stream.get_mut().write_all(answer.as_bytes()).unwrap();
+        }
+    });
+    (endpoint, requests)
+}
+
+#[test]
+fn a_create_that_is_sent_again_does_not_lose_to_itself() {
+    let create = |statuses, is_ours| {
+        let storage = ObjectStorage::new("s3://warehouse", options(&serve(statuses, is_ours).0));
+        storage.unwrap().create("s3://warehouse/a", b"x").map_err(|error| error.kind())
+    };
+    assert_eq!(create(&[500, 412, 200], true), Ok(()));
+    assert_eq!(create(&[500, 412, 200], false), Err(IoKind::AlreadyExists));
+    // A rival's put is still on its way.
+    assert_eq!(create(&[409, 404], false), Err(IoKind::AlreadyExists));
+    // Nobody can tell whose file it is.
+    assert_eq!(create(&[500, 412, 403], true), Err(IoKind::PermissionDenied));
+}
