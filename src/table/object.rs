@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::{fmt, io};
 
-use object_store::aws::AmazonS3Builder;
+use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::path::Path;
@@ -93,7 +93,10 @@ impl ObjectStorage {
         let threads = threads.worker_threads(2).thread_name("iceberg-io").enable_all();
         let storage = Self {
             provider,
-            options: options.into_iter().map(|(key, value)| (key.into(), value.into())).collect(),
+            options: options
+                .into_iter()
+                .map(|(key, value)| (own_key(&key.into()), value.into()))
+                .collect(),
             concurrency: 64,
             buckets: Mutex::default(),
             runtime: Some(threads.build()?),
@@ -118,21 +121,18 @@ impl ObjectStorage {
         }
         // `parse_url_opts` would ignore a misspelt endpoint, and go to the default one.
         macro_rules! build {
-            ($builder:ty) => {{
-                let mut builder = <$builder>::from_env().with_url(&bucket);
+            ($builder:expr) => {{
+                let mut builder = $builder.with_url(&bucket);
                 for (key, value) in &self.options {
-                    let renamed = ICEBERG_KEYS.iter().find(|(theirs, _)| theirs == key);
-                    let key =
-                        renamed.map_or(key.to_ascii_lowercase(), |(_, ours)| ours.to_string());
                     builder = builder.with_config(key.parse()?, value);
                 }
                 Arc::new(builder.build()?)
             }};
         }
         let client: Arc<dyn ObjectStore> = match self.provider {
-            Provider::S3 => build!(AmazonS3Builder),
-            Provider::Google => build!(GoogleCloudStorageBuilder),
-            Provider::Azure => build!(MicrosoftAzureBuilder),
+            Provider::S3 => build!(s3_from_env(&self.options)),
+            Provider::Google => build!(GoogleCloudStorageBuilder::from_env()),
+            Provider::Azure => build!(MicrosoftAzureBuilder::from_env()),
         };
         Ok(Arc::clone(buckets.entry(bucket).or_insert(client)))
     }
@@ -157,6 +157,26 @@ impl ObjectStorage {
         }
         answer.recv().map_err(|_| io::Error::other("the request was dropped"))?.map_err(to_io)
     }
+}
+
+fn own_key(key: &str) -> String {
+    let renamed = ICEBERG_KEYS.iter().find(|(theirs, _)| *theirs == key);
+    renamed.map_or(key, |(_, ours)| ours).to_ascii_lowercase()
+}
+
+/// The environment's settings, without those that would outrank `options` or mix with their keys.
+fn s3_from_env(options: &[(String, String)]) -> AmazonS3Builder {
+    use AmazonS3ConfigKey::{AccessKeyId, Endpoint, S3Endpoint, Token};
+    let is_given = |key| options.iter().any(|(name, _)| name.parse().ok() == Some(key));
+    let settings = std::env::vars_os().filter_map(|(name, value)| {
+        let name = name.to_str().filter(|name| name.starts_with("AWS_"))?;
+        Some((name.to_ascii_lowercase().parse().ok()?, value.into_string().ok()?))
+    });
+    settings.fold(AmazonS3Builder::new(), |builder, (key, value)| match key {
+        S3Endpoint if is_given(Endpoint) => builder,
+        Token if is_given(AccessKeyId) => builder,
+        _ => builder.with_config(key, value),
+    })
 }
 
 fn to_io(error: object_store::Error) -> io::Error {

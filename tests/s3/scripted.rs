@@ -47,3 +47,18 @@ fn a_create_that_is_sent_again_does_not_lose_to_itself() {
     // Nobody can tell whose file it is.
     assert_eq!(create(&[500, 412, 403], true), Err(IoKind::PermissionDenied));
 }
+
+#[test]
+fn options_displace_the_environments_endpoint_and_session() {
+    let ((chosen, requests), (ambient, strays)) = (serve(&[404], false), serve(&[404], false));
+    let options = options(&chosen).into_iter();
+    let output = Command::new(env!("CARGO_BIN_EXE_iceberg-manifest"))
+        .args(["cat", "s3://warehouse/a.avro"])
+        .args(options.map(|(key, value)| format!("--storage-option={key}={value}")))
+        .env_clear()
+        .envs([("AWS_ENDPOINT_URL_S3", &*ambient), ("AWS_SESSION_TOKEN", "test-session")])
+        .output();
+    assert_eq!(output.unwrap().status.code(), Some(1));
+    assert_eq!(*strays.lock().unwrap(), [""; 0]);
+    assert!(!requests.lock().unwrap()[0].contains("test-session"));
+}
