@@ -147,6 +147,10 @@ impl ObjectStorage {
         let (_, bucket, key) = split(location)
             .filter(|(provider, ..)| *provider == self.provider)
             .ok_or_else(|| refuse("it is not in this storage's object store".into()))?;
+        if key.starts_with('/') {
+            // `Path` would drop the slash, and name another file than Java does.
+            return Err(refuse("its key starts with a slash".into()));
+        }
         let path = Path::parse(key)
             .map_err(|error| refuse(error.to_string().escape_debug().to_string()))?;
         let (request, (sender, answer)) =

@@ -62,3 +62,12 @@ fn options_displace_the_environments_endpoint_and_session() {
     assert_eq!(*strays.lock().unwrap(), [""; 0]);
     assert!(!requests.lock().unwrap()[0].contains("test-session"));
 }
+
+#[test]
+fn a_key_that_starts_with_a_slash_is_not_taken_for_another() {
+    let (endpoint, requests) = serve(&[200], false);
+    let storage = ObjectStorage::new("s3://warehouse", options(&endpoint)).unwrap();
+    let outcome = storage.create("s3://warehouse//a", b"x");
+    assert_eq!(*requests.lock().unwrap(), [""; 0]);
+    assert_eq!(outcome.unwrap_err().kind(), IoKind::InvalidInput);
+}
