@@ -70,14 +70,18 @@ impl PartitionField {
     }
 
     fn from_json(object: &Json, default_id: i32) -> Result<Self> {
+        let source_ids = match optional(object, "source-ids", ints)? {
+            Some(ids) if !ids.is_empty() => ids,
+            _ => vec![required(object, "source-id", int)?],
+        };
+        // A known name with other arguments, or over several columns, is some later transform.
+        let transform = required(object, "transform", Json::as_str)?;
+        let known = transform.parse().ok().filter(|_| source_ids.len() == 1);
         Ok(Self {
-            source_ids: match optional(object, "source-ids", ints)? {
-                Some(ids) if !ids.is_empty() => ids,
-                _ => vec![required(object, "source-id", int)?],
-            },
+            source_ids,
             field_id: optional(object, "field-id", int)?.unwrap_or(default_id),
             name: required(object, "name", Json::as_str)?.into(),
-            transform: required(object, "transform", Json::as_str)?.parse()?,
+            transform: known.unwrap_or_else(|| Transform::Unknown(transform.into())),
         })
     }
 

@@ -200,3 +200,15 @@ fn a_row_that_java_put_a_partition_too_low_keeps_its_file_and_its_deletes() {
     let tasks = plan(scan(&builder.table(), "ts >= '1969-12-30'"));
     assert_eq!(Vec::from_iter(tasks.iter().map(delete_paths)), [["v"]]);
 }
+
+#[test]
+fn a_known_name_with_other_arguments_is_an_unknown_transform() {
+    for (sources, transform) in [("1, 2", "bucket[16]"), ("1", "bucket[16, 4]")] {
+        let json =
+            format!(r#"[{{"source-ids": [{sources}], "name": "p", "transform": "{transform}"}}]"#);
+        let (spec, schema) = (PartitionSpec::from_json(&json).unwrap(), schema("x long; y long"));
+        assert_eq!(PartitionSpec::from_json(&spec.to_json()).unwrap(), spec);
+        let pruner = Pruner::new(&parse("x = 34"), &schema, &spec).unwrap();
+        assert!((0..16).all(|bucket| pruner.may_match_file(&partitioned("a", bucket))));
+    }
+}
