@@ -7,7 +7,7 @@ use crate::error::{Result, ensure, err, quoted};
 use crate::manifest::{DataFile, FileContent, FileFormat};
 use crate::puffin::DeletionVector;
 use crate::table::TableMetadata;
-use crate::types::FormatVersion;
+use crate::types::{FormatVersion, Transform};
 
 /// Returns the paths that the transaction adds.
 pub(super) fn validate<'a>(
@@ -49,6 +49,11 @@ fn check_add(tx: &SnapshotTransaction, file: &DataFile<'_>, table: &TableMetadat
     ensure!(sizes, InvalidInput, "its record count or size is negative");
     let is_puffin = file.file_format() == FileFormat::Puffin;
     ensure!(!is_puffin, InvalidInput, "Puffin files are not added: give their positions instead");
+    for field in file.spec_id().and_then(|id| table.spec(id)).iter().flat_map(|it| it.fields()) {
+        if let Transform::Unknown(name) = field.transform() {
+            return Err(err!(InvalidInput, "its spec has the unknown transform {}", quoted(name)));
+        }
+    }
     if let Some(vector) = tx.dvs.get(path) {
         check_positions(file, vector)?;
     }

@@ -156,3 +156,16 @@ fn a_damaged_vector_is_not_built_on() {
     table.refuses(marking("a", [2]), Corrupt, "checksum");
     table.commit(removing("a"));
 }
+
+#[test]
+fn no_file_is_added_under_an_unknown_transform() {
+    let table = Fixture::partitioned(V3, "int");
+    table.commit(adding([partitioned("a", 1), partitioned("b", 1)]));
+    table.edit(|json| json["partition-specs"][0]["fields"][0]["transform"] = "zorder".into());
+    for bad in [file("c").with_partition([None]), equality_deletes(partitioned("c", 1))] {
+        table.refuses(adding([bad]), InvalidInput, "unknown transform \"zorder\"");
+    }
+    // These only repeat the partitions that are stored.
+    table.commit(marking("a", [1]).remove_file("b"));
+    assert_eq!(table.state(), "a[1]");
+}
