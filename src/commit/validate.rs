@@ -70,8 +70,12 @@ fn check_add(tx: &SnapshotTransaction, file: &DataFile<'_>, table: &TableMetadat
         FileContent::EqualityDeletes => {
             ensure!(!tx.is_compaction, InvalidInput, "a compaction cannot add equality deletes");
             let mut ids = file.equality_ids().into_iter().flatten();
-            if let Some(id) = ids.find(|&id| table.latest_field(id).is_none()) {
-                return Err(err!(InvalidInput, "its equality id {id} is no column of the table"));
+            let is_key = |id| table.schemas().iter().rev().any(|schema| schema.has_key(id, true));
+            if let Some(id) = ids.find(|&id| !is_key(id)) {
+                return Err(err!(
+                    InvalidInput,
+                    "its equality id {id} is no column that can be a key"
+                ));
             }
         }
     }

@@ -132,6 +132,20 @@ impl Schema {
         }
         self.fields.iter().find_map(|field| find(field, id))
     }
+
+    /// Whether this is a column that may identify rows: a primitive that is no float, outside lists
+    /// and maps.
+    pub(crate) fn has_key(&self, id: i32, may_be_null: bool) -> bool {
+        fn find(fields: &[Field], id: i32, may_be_null: bool) -> bool {
+            use Type::*;
+            fields.iter().filter(|it| it.required || may_be_null).any(|it| match &it.field_type {
+                Struct(inner) => find(inner, id, may_be_null),
+                Float | Double | Variant | List(_) | Map(..) => false,
+                _ => it.id == id,
+            })
+        }
+        find(&self.fields, id, may_be_null)
+    }
 }
 
 fn check_unique(fields: &mut dyn Iterator<Item = &Field>, ids: &mut HashSet<i32>) -> Result<()> {

@@ -169,3 +169,18 @@ fn no_file_is_added_under_an_unknown_transform() {
     table.commit(marking("a", [1]).remove_file("b"));
     assert_eq!(table.state(), "a[1]");
 }
+
+#[test]
+fn equality_deletes_take_only_the_columns_that_the_spec_allows() {
+    let fields = [
+        Field::optional(1, "x", Type::Double),
+        Field::optional(2, "s", Type::Struct(vec![Field::optional(3, "id", Type::Long)])),
+        Field::optional(4, "l", Type::List(Field::required(5, "element", Type::Long).into())),
+    ];
+    let table = Fixture::create(TableDefinition::new(V2, Schema::new(0, fields).unwrap()));
+    let keyed = |id| adding([equality_deletes(file("d")).with_equality_ids([id])]);
+    for id in [1, 2, 4, 5] {
+        table.refuses(keyed(id), InvalidInput, "can be a key");
+    }
+    table.commit(keyed(3));
+}
