@@ -56,6 +56,14 @@ impl TableDefinition {
         ensure!(!is_stated, InvalidInput, "`format-version` is not a table property");
         ManifestMetadata::new(*version, ManifestContent::Data, schema, spec)?;
         self.check_spec()?;
+        for &id in schema.identifier_field_ids() {
+            let is_key = schema.has_key(id, false);
+            ensure!(
+                is_key,
+                InvalidInput,
+                "the identifier field {id} is no required column that can be a key"
+            );
+        }
         let partition_ids = spec.fields().iter().map(|field| field.field_id());
         let schema_json: Json = schema.to_json().parse().map_err(std::io::Error::from)?;
         let mut table = json!({
@@ -129,6 +137,10 @@ fn last_column_id(fields: &mut dyn Iterator<Item = &Field>, version: FormatVersi
         let (id, name, since) = (field.id(), quoted(field.name()), field.field_type().since());
         ensure!((0..=MAX_FIELD_ID).contains(&id), InvalidInput, "{name} cannot have the id {id}");
         ensure!(since <= version, InvalidInput, "the type of {name} needs format version {since}");
+        let is_early = field.has_initial_default() && version < FormatVersion::V3;
+        ensure!(!is_early, InvalidInput, "the initial default of {name} needs format version 3");
+        let is_unfillable = field.is_required() && *field.field_type() == Type::Unknown;
+        ensure!(!is_unfillable, InvalidInput, "{name} is always null, so it must be optional");
         last = last.max(id).max(last_column_id(&mut field.field_type().children(), version)?);
     }
     Ok(last)

@@ -57,6 +57,10 @@ impl Field {
     pub fn field_type(&self) -> &Type {
         &self.field_type
     }
+
+    pub(crate) fn has_initial_default(&self) -> bool {
+        self.annotations.iter().any(|(key, value)| *key == "initial-default" && !value.is_null())
+    }
 }
 
 /// The columns of a table.
@@ -120,6 +124,10 @@ impl Schema {
     /// The top-level fields.
     pub fn fields(&self) -> &[Field] {
         &self.fields
+    }
+
+    pub(crate) fn identifier_field_ids(&self) -> &[i32] {
+        &self.identifier_field_ids
     }
 
     /// The field with this id, at any depth.

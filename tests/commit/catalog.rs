@@ -69,7 +69,17 @@ fn a_definition_that_other_engines_would_refuse_creates_nothing() {
         definition(version).partitioned_by(PartitionSpec::new(0, fields.iter().map(field)).unwrap())
     };
     let column = |version, field| TableDefinition::new(version, Schema::new(0, [field]).unwrap());
+    let parsed = |required: bool, default: Json, keys: &[i32]| {
+        let field = json!({"id": 1, "name": "x", "type": "int", "required": required, "initial-default": default});
+        let schema = json!({"fields": [field], "identifier-field-ids": keys});
+        TableDefinition::new(V2, Schema::from_json(&schema.to_string()).unwrap())
+    };
+    parsed(true, Json::Null, &[1]).to_metadata(LOCATION).unwrap();
     for (definition, words) in [
+        (parsed(false, Json::Null, &[1]), "identifier field 1"),
+        (parsed(true, Json::Null, &[9]), "identifier field 9"),
+        (parsed(true, 7.into(), &[]), "format version 3"),
+        (column(V3, Field::required(1, "u", Type::Unknown)), "must be optional"),
         (by(V2, &[(9, 1000, "x", "identity")]), ""),
         (by(V2, &[(1, 1000, "x", "day")]), ""),
         (by(V2, &[(1, 1000, "x", "zorder")]), ""),
