@@ -113,6 +113,7 @@ impl<'a> Attempt<'a> {
         let mut snapshot = self.write_list(&list)?;
         added.extend(&vectors.files);
         let mut summary = summary::summary(operation, &added, &removed, parent);
+        summary::recount(&mut summary, &list);
         summary.extend(tx.props.clone());
         snapshot["summary"] = json!(summary);
 

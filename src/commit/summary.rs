@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use super::SnapshotTransaction;
 use crate::error::{Result, ensure};
-use crate::manifest::{DataFile, FileContent};
+use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestFile};
 use crate::table::Snapshot;
 
 const OPERATION: &str = "operation";
@@ -125,4 +125,19 @@ pub(super) fn summary(
     }
     summary.insert(CHANGED_PARTITIONS.into(), partitions.len().to_string());
     summary
+}
+
+/// Takes the totals of files from the list. A parent's may be too high, and would then make this
+/// list pass for one that was cut.
+pub(super) fn recount(summary: &mut BTreeMap<String, String>, list: &[&ManifestFile]) {
+    for (key, content) in [
+        ("total-data-files", ManifestContent::Data),
+        ("total-delete-files", ManifestContent::Deletes),
+    ] {
+        let manifests = list.iter().filter(|manifest| manifest.content() == content);
+        let live: Option<i64> = manifests.map(|manifest| manifest.live_files_count()).sum();
+        if let Some((total, live)) = summary.get_mut(key).zip(live) {
+            *total = live.to_string();
+        }
+    }
 }

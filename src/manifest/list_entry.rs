@@ -181,6 +181,11 @@ impl ManifestFile {
         self.has_files(Status::Added) || self.has_files(Status::Existing)
     }
 
+    pub(crate) fn live_files_count(&self) -> Option<i64> {
+        let count = |status| self.files_count(status).map(i64::from);
+        Some(count(Status::Added)? + count(Status::Existing)?)
+    }
+
     /// A summary for each field of the partition spec, if the writer gave them.
     pub fn partitions(&self) -> Option<&[FieldSummary]> {
         self.partitions.as_deref()

@@ -3,7 +3,7 @@
 use super::{Snapshot, Table, in_file};
 use crate::error::{Result, ensure, err};
 use crate::manifest::{
-    FileHeader, ManifestContent, ManifestFile, ManifestListReader, ManifestReader, Status,
+    FileHeader, ManifestContent, ManifestFile, ManifestListReader, ManifestReader,
 };
 use crate::types::PartitionSpec;
 
@@ -82,19 +82,16 @@ pub(crate) fn read_list(bytes: &[u8], snapshot: &Snapshot) -> Result<Vec<ListedM
 
     // A list cut between blocks is valid Avro, and only the snapshot's totals show the loss. But
     // some writers get those wrong, so believe them only of a list that ends like a cut one.
-    let live = |file: &ManifestFile| {
-        Some(
-            i64::from(file.files_count(Status::Added)?)
-                + i64::from(file.files_count(Status::Existing)?),
-        )
-    };
     let summary = snapshot.summary();
     let stated: i64 = ["total-data-files", "total-delete-files"]
         .iter()
         .filter_map(|key| summary.get(*key)?.parse::<u32>().ok().map(i64::from))
         .sum();
-    if let Some(listed) =
-        files.iter().map(live).sum::<Option<i64>>().filter(|&listed| listed < stated)
+    if let Some(listed) = files
+        .iter()
+        .map(ManifestFile::live_files_count)
+        .sum::<Option<i64>>()
+        .filter(|&listed| listed < stated)
     {
         let last_block = reader.header().blocks().last().transpose()?;
         let ends_short = last_block.is_some_and(|block| block.uncompressed_bytes < 64_000);

@@ -128,3 +128,12 @@ fn odd_text_stays_text() {
         );
     }
 }
+
+#[test]
+fn file_totals_that_were_too_high_do_not_make_the_next_list_look_cut() {
+    let (table, _) = Fixture::with_two_files(V2);
+    table.edit(|json| json["snapshots"][0]["summary"]["total-data-files"] = "3".into());
+    table.try_commit(removing("a").remove_file("b")).unwrap();
+    let empty = table.try_commit(Tx::new()).unwrap();
+    assert_eq!((&*table.state(), &*empty.summary()["total-data-files"]), ("", "0"));
+}
