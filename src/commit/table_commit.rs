@@ -109,7 +109,7 @@ impl TableCommit {
 
     /// The JSON body for a REST catalog's `POST /v1/{prefix}/namespaces/{namespace}/tables/{table}`.
     ///
-    /// The answer 409 is a lost race. After 500, 502, 503, 504 or none, the outcome is unknown.
+    /// The answer 409 is a lost race. After any 5xx, or no answer, the outcome is unknown.
     pub fn to_rest_request(&self) -> String {
         let head = self.head.map(|head| head.snapshot_id());
         let same_table =

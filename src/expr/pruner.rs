@@ -29,7 +29,8 @@ use crate::types::{PartitionSpec, Schema, Transform, Type, Value};
 ///
 /// # Walking a snapshot
 /// Each manifest needs the pruner of its own spec. A pruner sees files and not entries, so leave
-/// out the deleted entries yourself.
+/// out the deleted entries yourself. It takes partition values by their places, so open readers
+/// with [`partitioned_by`](crate::ManifestReader::partitioned_by).
 ///
 /// ```
 #[doc = include_str!("../example_table.txt")]
@@ -44,7 +45,7 @@ use crate::types::{PartitionSpec, Schema, Transform, Type, Value};
 ///         continue;
 ///     }
 ///     let bytes = storage.read(manifest.manifest_path())?;
-///     let mut reader = ManifestReader::new(&bytes)?.inherit_from(&manifest);
+///     let mut reader = ManifestReader::new(&bytes)?.inherit_from(&manifest).partitioned_by(spec)?;
 ///     while let Some(entry) = reader.next_entry()? {
 ///         if entry.is_alive() && pruner.may_match_file(entry.data_file()) {
 ///             kept.push(entry.data_file().content());
@@ -55,12 +56,8 @@ use crate::types::{PartitionSpec, Schema, Transform, Type, Value};
 /// # Ok::<(), Error>(())
 /// ```
 ///
-/// A [`Planner`](crate::Planner) also does these, which a walk must do itself:
-/// - It [matches deletes](crate::FileScanTask#which-deletes-apply) to data files.
-/// - It puts partition values in the order of the spec. A pruner goes by their places, so if the
-///   ids in [`ManifestReader::partition_type`](crate::ManifestReader::partition_type) are in
-///   another order, reorder each tuple first, or files that match may be dropped.
-/// - It reads the early snapshots of format version 1 that have no manifest list.
+/// A walk must also [match deletes](crate::FileScanTask#which-deletes-apply) to data files, and
+/// read the [manifests](crate::Snapshot::inline_manifests) of snapshots that have no list.
 #[derive(Clone, Debug)]
 pub struct Pruner {
     rows: Arc<BoundFilter>,

@@ -194,8 +194,12 @@ impl<'a> ManifestReader<'a> {
 
 /// For readers of whole tables.
 impl<'a> ManifestReader<'a> {
-    /// Gives entries the id of `spec`, and tuples in its order.
-    pub(crate) fn partitioned_by(mut self, spec: &PartitionSpec) -> Result<Self> {
+    /// Gives entries the id of `spec`, the table's spec for this manifest, and tuples in its order.
+    /// A file may store the fields in another, and is then matched by field id.
+    ///
+    /// # Errors
+    /// If the file's tuples lack a field of the spec.
+    pub fn partitioned_by(mut self, spec: &PartitionSpec) -> Result<Self> {
         self.inheritance.spec_id = Some(spec.id());
         let (stored, fields) = (self.header.plan.partition_type(), spec.fields());
         let has_ids = self.header.plan.has_partition_ids();

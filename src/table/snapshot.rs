@@ -82,8 +82,9 @@ impl Snapshot {
         self.0.added_rows
     }
 
-    pub(super) fn inline_manifests(&self) -> Option<&[String]> {
-        self.0.manifests.as_deref()
+    /// The locations of its manifests, if it has no [list](Self::manifest_list).
+    pub fn inline_manifests(&self) -> Option<&[String]> {
+        self.0.manifests.as_deref().filter(|_| self.0.manifest_list.is_none())
     }
 
     pub(super) fn is_encrypted(&self) -> bool {

@@ -30,7 +30,7 @@ use crate::puffin::DeletionVector;
 /// assert_eq!(storage.read_range("a.bin", 1, 10)?, [2, 3]);
 /// # Ok::<(), Error>(())
 /// ```
-#[allow(unused_variables, clippy::missing_errors_doc)]
+#[allow(unused_variables)]
 pub trait Storage: fmt::Debug + Send + Sync {
     /// The whole of a file.
     ///

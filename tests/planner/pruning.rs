@@ -212,3 +212,25 @@ fn a_known_name_with_other_arguments_is_an_unknown_transform() {
         assert!((0..16).all(|bucket| pruner.may_match_file(&partitioned("a", bucket))));
     }
 }
+
+#[test]
+fn a_reader_given_the_spec_puts_tuples_in_its_order_for_a_pruner() {
+    let columns = [(1, "a"), (2, "b")];
+    let schema =
+        Schema::new(0, columns.map(|(id, name)| Field::required(id, name, Type::Long))).unwrap();
+    let [a, b] =
+        columns.map(|(id, name)| PartitionField::new(id, 999 + id, name, Transform::Identity));
+    let stored = PartitionSpec::new(0, [b.clone(), a.clone()]).unwrap();
+    let metadata = ManifestMetadata::new(V2, ManifestContent::Data, &schema, &stored).unwrap();
+    let file = file("f").with_partition([Some(Value::Long(2)), Some(Value::Long(1))]);
+    let mut bytes = Vec::new();
+    drop(write_manifest(&mut bytes, &metadata, &[ManifestEntry::added(7, file)]).unwrap());
+
+    let spec = PartitionSpec::new(0, [a, b]).unwrap();
+    let mut reader = ManifestReader::new(&bytes).unwrap().partitioned_by(&spec).unwrap();
+    let entry = reader.next_entry().unwrap().unwrap();
+    for (filter, is_kept) in [("a = 1", true), ("a = 2", false)] {
+        let pruner = Pruner::new(&filter.parse().unwrap(), &schema, &spec).unwrap();
+        assert_eq!(pruner.may_match_file(entry.data_file()), is_kept, "{filter}");
+    }
+}
