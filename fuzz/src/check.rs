@@ -142,7 +142,15 @@ pub fn write_manifest(
     let reader = ManifestReader::new(&bytes).unwrap();
     assert_eq!(reader.format_version(), metadata.format_version());
     assert_eq!(reader.partition_type(), metadata.partition_type());
-    assert_eq!(reader.into_entries().collect::<Result<Vec<_>>>().unwrap(), expected);
+    let mut read = reader.into_entries().collect::<Result<Vec<_>>>().unwrap();
+    // Version 1 has no equality ids, and takes an empty list for none.
+    let is_v1 = metadata.format_version() == FormatVersion::V1;
+    for (read, expected) in read.iter_mut().zip(&expected).filter(|_| is_v1) {
+        if expected.data_file().equality_ids().is_some() {
+            *read = read.with_data_file(read.data_file().clone().with_equality_ids([]));
+        }
+    }
+    assert_eq!(read, expected);
 
     assert_eq!(listed.manifest_length(), bytes.len() as i64);
     check_counts(&listed, &expected);

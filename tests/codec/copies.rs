@@ -91,3 +91,15 @@ fn a_tuple_in_another_order_than_its_spec_is_not_copied() {
         source.replacing("1000", "swap").replacing("1001", "1000").replacing("swap", "1001");
     assert_error(copy(&swapped.to_bytes(), V2), ErrorKind::Unsupported, "not in the order");
 }
+
+#[test]
+fn version_1_takes_empty_equality_ids_for_none_and_refuses_others() {
+    let copied = |ids: &[i32]| {
+        let entry = added(file(0).with_equality_ids(ids.iter().copied()));
+        let mut source = Vec::new();
+        drop(write_manifest(&mut source, &metadata(V2, &[]), &[entry])?);
+        read(&copy(&source, V1)?)
+    };
+    assert_eq!(copied(&[]).unwrap()[0].data_file(), &file(0));
+    assert_error(copied(&[1]), ErrorKind::InvalidInput, "cannot hold `equality_ids`");
+}
