@@ -87,7 +87,7 @@ fn plan(table: &Table, cache: &ManifestCache, filter: &str) -> Result<()> {
         "", data.files_kept, data.files_skipped_by_partition, data.files_skipped_by_metrics,
     );
     for task in found {
-        if let Some(rows) = task.load_vector(&**table.storage())? {
+        if let Some(rows) = task.load_deletion_vector(table.storage())? {
             let name = task.data_file().file_path().rsplit('/').next().unwrap_or_default();
             println!("{:14}deleted rows of {name}: {rows:?}", "");
         }

@@ -93,7 +93,7 @@ impl<'a> Attempt<'a> {
         let search = reusable.search.get_or_insert_with(|| Search::new(tx, &added_paths));
         let survey = self.survey(search, &manifests)?;
         let Changes { mut added, vectors: marked, removed, drops } =
-            Changes::new(tx, &survey, &**table.storage())?;
+            Changes::new(tx, &survey, table.storage())?;
         let operation = summary::operation(tx, &added, !marked.is_empty(), &removed)?;
 
         let output = Output { table, settings, files, snapshot_id, fixed_encoding };
@@ -144,7 +144,7 @@ impl<'a> Attempt<'a> {
                 Before::Other(search.survey(table, &self.manifests(read.flatten())?, true)?.into())
             }
         };
-        let (storage, output_number) = (&**table.storage(), self.data_sequence_number()?);
+        let (storage, output_number) = (table.storage(), self.data_sequence_number()?);
         Comparison { tx, search, before: &before, now: &now, storage, output_number }.check()?;
         Ok(now)
     }

@@ -32,7 +32,7 @@ impl Files {
         let number = self.named.fetch_add(1, Ordering::Relaxed);
         let location = locate(&format!("{}-{number}", self.commit_id));
         // Noted first, because a write that fails may have happened all the same.
-        self.written().push((Arc::clone(table.storage()), location.clone()));
+        self.written().push((table.shared_storage(), location.clone()));
         table.storage().create(&location, bytes).map_err(in_file(&location))?;
         Ok(location)
     }

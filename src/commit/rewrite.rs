@@ -37,7 +37,7 @@ impl Output<'_> {
 
         let bins = bins(manifests, self.settings);
         let todo = bins.iter().filter(|bin| !stays(bin) && !rewritten.contains_key(&key(bin)));
-        let done = in_parallel(&**self.table.storage(), &Vec::from_iter(todo), |bin| {
+        let done = in_parallel(self.table.storage(), &Vec::from_iter(todo), |bin| {
             Ok((key(bin), self.rewrite_bin(&Vec::from_iter(bin.iter().copied().map(source)))?))
         })?;
         rewritten.extend(done);

@@ -168,7 +168,7 @@ impl Search {
             unseen
                 .extend((is_new && !self.seen.contains_key(&key_of(manifest))).then_some(manifest));
         }
-        let found = in_parallel(&**table.storage(), &unseen, |manifest| {
+        let found = in_parallel(table.storage(), &unseen, |manifest| {
             let location = manifest.file.manifest_path();
             let found = self.sift(table, manifest, &table.read(location)?);
             Ok((key_of(manifest), found.map_err(in_file(location))?))

@@ -31,11 +31,6 @@ impl TableCommit {
         &self.snapshot
     }
 
-    /// The branch that it moves.
-    pub fn branch(&self) -> &str {
-        &self.branch
-    }
-
     /// The JSON of the table's next metadata file, given its current one and that file's location.
     /// Keys that this crate does not know are kept.
     ///

@@ -15,7 +15,7 @@ const MAX_DECOMPRESSED_BYTES: usize = 512 << 20;
 
 /// Reads the blobs of a Puffin file through its footer.
 ///
-/// A scan needs no footer: see [`FileScanTask::load_vector`](crate::FileScanTask::load_vector).
+/// A scan needs no footer: see [`FileScanTask::load_deletion_vector`](crate::FileScanTask::load_deletion_vector).
 /// There is an example at [`PuffinWriter`](super::PuffinWriter).
 pub struct PuffinReader<'a> {
     /// The file, up to its footer.

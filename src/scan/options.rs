@@ -20,13 +20,14 @@ use crate::types::Schema;
 /// let tasks = table.scan().filter("id > 150".parse()?).plan()?.collect::<Result<Vec<_>>>()?;
 /// assert_eq!(tasks.len(), 1);
 /// assert_eq!(tasks[0].data_file().file_path(), "b.parquet");
-/// assert_eq!(tasks[0].load_vector(&**table.storage())?, Some(DeletionVector::from_iter([7])));
+/// assert_eq!(tasks[0].load_deletion_vector(table.storage())?, Some(DeletionVector::from_iter([7])));
 /// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Scan<'a, T = Table> {
     table: &'a T,
+    metadata: &'a TableMetadata,
     target: Target,
     filter: Expr,
     statistics: Vec<i32>,
@@ -45,21 +46,30 @@ enum Target {
 impl Table {
     /// Starts a scan of every row in the current snapshot.
     pub fn scan(&self) -> Scan<'_> {
-        Scan::new(self)
+        Scan::new(self, self.metadata())
     }
 }
 
 impl TableMetadata {
     /// Starts a scan of every row in the current snapshot, for a caller who does the I/O.
     pub fn scan(&self) -> Scan<'_, Self> {
-        Scan::new(self)
+        Scan::new(self, self)
     }
 }
 
-impl<'a, T: AsRef<TableMetadata>> Scan<'a, T> {
-    fn new(table: &'a T) -> Self {
+impl<'a, T> Scan<'a, T> {
+    fn new(table: &'a T, metadata: &'a TableMetadata) -> Self {
         let (target, filter, statistics) = (Target::Current, Expr::default(), Vec::new());
-        Self { table, target, filter, statistics, cache: None, explain: false, threads: None }
+        Self {
+            table,
+            metadata,
+            target,
+            filter,
+            statistics,
+            cache: None,
+            explain: false,
+            threads: None,
+        }
     }
 
     /// Leaves out files that cannot hold a matching row. Those that remain may hold other rows
@@ -108,7 +118,7 @@ impl<'a, T: AsRef<TableMetadata>> Scan<'a, T> {
     /// # Errors
     /// If the table has no such snapshot, branch or tag, or the filter does not suit the schema.
     pub fn planner(self) -> Result<Planner> {
-        let (metadata, (snapshot, schema)) = (self.table.as_ref(), self.resolve()?);
+        let (metadata, (snapshot, schema)) = (self.metadata, self.resolve()?);
         let filter = Arc::new(BoundFilter::new(&self.filter, schema)?);
         let pruners = metadata
             .specs()
@@ -124,7 +134,7 @@ impl<'a, T: AsRef<TableMetadata>> Scan<'a, T> {
     }
 
     fn resolve(&self) -> Result<(Option<&'a Snapshot>, &'a Schema)> {
-        let metadata = self.table.as_ref();
+        let metadata = self.metadata;
         let (id, is_branch) = match &self.target {
             Target::Current => return Ok((metadata.current_snapshot(), metadata.current_schema())),
             Target::Snapshot(id) => (*id, false),
@@ -165,7 +175,7 @@ impl Scan<'_> {
             .threads
             .or_else(|| std::thread::available_parallelism().ok())
             .map_or(1, NonZeroUsize::get);
-        let storage = Arc::clone(self.table.storage());
+        let storage = self.table.shared_storage();
         Ok(Tasks::new(self.planner()?, storage, threads))
     }
 }

@@ -40,7 +40,7 @@ use crate::table::{ListedManifest, Snapshot, TableMetadata};
 /// assert!(planner.is_done());
 ///
 /// // A deletion vector is a range of its file.
-/// let vector = tasks[0].deletion_vector().unwrap();
+/// let vector = tasks[0].deletion_vector_file().unwrap();
 /// let (offset, size) = vector.content_offset().zip(vector.content_size_in_bytes()).unwrap();
 /// let blob = &fetch(vector.file_path())?[offset as usize..][..size as usize];
 /// assert!(DeletionVector::from_entry(vector, blob)?.contains(7));

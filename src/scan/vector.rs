@@ -8,7 +8,7 @@ use crate::table::{Storage, load_vector};
 
 impl FileScanTask {
     /// The one among the [deletes](Self::deletes) that is a deletion vector.
-    pub fn deletion_vector(&self) -> Option<&DataFile<'static>> {
+    pub fn deletion_vector_file(&self) -> Option<&DataFile<'static>> {
         self.deletes().map(ManifestEntry::data_file).find(|file| file.is_deletion_vector())
     }
 
@@ -17,7 +17,7 @@ impl FileScanTask {
     ///
     /// # Errors
     /// If the vector cannot be read, is damaged, or has another cardinality than its entry says.
-    pub fn load_vector(&self, storage: &dyn Storage) -> Result<Option<DeletionVector>> {
-        self.deletion_vector().map(|vector| load_vector(storage, vector)).transpose()
+    pub fn load_deletion_vector(&self, storage: &dyn Storage) -> Result<Option<DeletionVector>> {
+        self.deletion_vector_file().map(|vector| load_vector(storage, vector)).transpose()
     }
 }

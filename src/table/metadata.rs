@@ -170,9 +170,3 @@ impl fmt::Debug for TableMetadata {
             .finish_non_exhaustive()
     }
 }
-
-impl AsRef<Self> for TableMetadata {
-    fn as_ref(&self) -> &Self {
-        self
-    }
-}

@@ -89,18 +89,16 @@ impl Table {
     }
 
     /// The storage of the table's files.
-    pub fn storage(&self) -> &Arc<dyn Storage> {
-        &self.storage
+    pub fn storage(&self) -> &dyn Storage {
+        &*self.storage
+    }
+
+    pub(crate) fn shared_storage(&self) -> Arc<dyn Storage> {
+        Arc::clone(&self.storage)
     }
 
     pub(crate) fn read(&self, location: &str) -> Result<Vec<u8>> {
         self.storage.read(location).map_err(in_file(location))
-    }
-}
-
-impl AsRef<TableMetadata> for Table {
-    fn as_ref(&self) -> &TableMetadata {
-        &self.metadata
     }
 }
 

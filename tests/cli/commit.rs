@@ -36,7 +36,7 @@ fn commit(shell: &Shell, arguments: &str, transaction: impl ToString) -> Run {
 fn state(shell: &Shell) -> String {
     let table = iceberg_manifest::Table::open(shell.path("t")).unwrap();
     let describe = |task: &iceberg_manifest::FileScanTask| {
-        let vector = task.load_vector(&**table.storage()).unwrap();
+        let vector = task.load_deletion_vector(table.storage()).unwrap();
         let positions = vector.map(|it| format!("{it:?}")).unwrap_or_default();
         format!("{}{positions}", task.data_file().file_path())
     };

@@ -220,7 +220,7 @@ fn rows_can_be_deleted_once_the_table_has_forgotten_a_source_column() {
         table.commit(marking("b", [1]));
         table.commit(marking("b", [2]).remove_file("c"));
         let task = plan(table.table().scan()).remove(0);
-        for file in [task.data_file(), task.deletion_vector().unwrap()] {
+        for file in [task.data_file(), task.deletion_vector_file().unwrap()] {
             assert_eq!(file.partition().get(0), value);
         }
         assert_eq!(table.state(), "b[1, 2]");

@@ -95,7 +95,7 @@ fn a_branch_keeps_its_retention_in_the_metadata_and_in_the_request() {
     let current = table.table();
     let next: Json = commit.apply(current.metadata(), "previous").unwrap().parse().unwrap();
     branch["snapshot-id"] = commit.snapshot().snapshot_id().into();
-    assert_eq!((commit.branch(), &next["refs"]["side"]), ("side", &branch));
+    assert_eq!(next["refs"]["side"], branch);
 
     branch["action"] = "set-snapshot-ref".into();
     branch["ref-name"] = "side".into();

@@ -83,7 +83,8 @@ fn race(deletes_old_metadata: bool) {
     let (mut added, mut marked) = (Vec::<u64>::new(), Vec::new());
     for task in plan(table.scan()) {
         added.extend(task.data_file().file_path().parse::<u64>());
-        marked.extend(task.load_vector(&**table.storage()).unwrap().unwrap_or_default().iter());
+        marked
+            .extend(task.load_deletion_vector(table.storage()).unwrap().unwrap_or_default().iter());
     }
     added.sort_unstable();
     assert_eq!(added, marked, "each commit is there wholly and once, or not at all");

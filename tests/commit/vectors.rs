@@ -14,7 +14,7 @@ fn a_commits_vectors_share_one_puffin_file() {
     let bytes = table.store.get(location);
     let reader = PuffinReader::new(&bytes).unwrap();
     for task in plan(table.table().scan()).iter().filter(|it| it.data_file().file_path() != "b") {
-        let (entry, path) = (task.deletion_vector().unwrap(), task.data_file().file_path());
+        let (entry, path) = (task.deletion_vector_file().unwrap(), task.data_file().file_path());
         let blob =
             reader.blobs().iter().find(|it| it.referenced_data_file() == Some(path)).unwrap();
         assert_eq!(entry.content_offset(), Some(blob.offset() as i64));
@@ -30,7 +30,7 @@ fn a_tasks_vector_takes_one_ranged_read() {
     table.commit(marking("b", [1, 4]));
     let tasks = plan(table.table().scan().threads(1));
     table.store.take_calls();
-    let load = |task: &FileScanTask| task.load_vector(&*table.store).unwrap();
+    let load = |task: &FileScanTask| task.load_deletion_vector(&*table.store).unwrap();
     assert_eq!(Vec::from_iter(tasks.iter().map(load)), [None, Some(rows([1, 4]))]);
     assert_eq!(table.store.take_calls(), [("read_range", puffin_files(&table).remove(0))]);
 }
@@ -70,7 +70,7 @@ fn a_vector_has_its_files_spec_and_partition() {
         json["default-spec-id"] = 1.into();
     });
     table.commit(marking("a", [1]));
-    let vector = plan(table.table().scan())[0].deletion_vector().unwrap().clone();
+    let vector = plan(table.table().scan())[0].deletion_vector_file().unwrap().clone();
     assert_eq!((vector.spec_id(), vector.partition().get(0)), (Some(0), Some(7.into())));
 }
 

@@ -14,7 +14,7 @@ const MANIFESTS: usize = 40;
 /// Holds manifest reads back until `LIMIT` are in flight at once.
 #[derive(Debug)]
 struct Gate {
-    inner: Arc<dyn Storage>,
+    inner: Table,
     counts: Mutex<Counts>,
     changed: Condvar,
     missing: Option<String>,
@@ -42,7 +42,7 @@ impl Storage for Gate {
         }
         match self.missing.as_deref() == Some(location) {
             true => Err(io::ErrorKind::NotFound.into()),
-            false => self.inner.read(location),
+            false => self.inner.storage().read(location),
         }
     }
 
@@ -57,7 +57,7 @@ fn tables(missing: Option<String>) -> (Table, Table, Arc<Gate>) {
     (0..MANIFESTS).for_each(|number| _ = builder.add([file(number.to_string())]));
     let plain = builder.commit().table();
     let (counts, changed) = Default::default();
-    let gate = Arc::new(Gate { inner: plain.storage().clone(), counts, changed, missing });
+    let gate = Arc::new(Gate { inner: plain.clone(), counts, changed, missing });
     let gated = Table::new(gate.clone(), plain.metadata_location(), plain.metadata().clone());
     (plain, gated, gate)
 }

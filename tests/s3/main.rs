@@ -142,7 +142,7 @@ fn racing_writers_lose_no_file_and_no_deleted_row() {
     let table = Table::load(storage(), "s3://warehouse/race").unwrap();
     assert_eq!(table.metadata().snapshots().len(), 21);
     assert_eq!(tasks(&table, "id < 100").len(), 20);
-    let vector = tasks(&table, "id = 100")[0].load_vector(&**table.storage()).unwrap();
+    let vector = tasks(&table, "id = 100")[0].load_deletion_vector(table.storage()).unwrap();
     assert_eq!(vector, Some((0..20).collect()));
     let head = table.metadata().current_snapshot().unwrap().snapshot_id();
     assert_eq!(table.verify(head).unwrap().findings, []);

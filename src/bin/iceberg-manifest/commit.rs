@@ -7,7 +7,7 @@ use iceberg_manifest::{Catalog, Snapshot};
 
 use crate::failure::{Failure, InFile, Outcome};
 use crate::json::Lines;
-use crate::location::{Store, catalog_of};
+use crate::location::Store;
 use crate::records::SnapshotJson;
 use crate::{FixedForm, terminal, text, transaction};
 
@@ -72,7 +72,7 @@ impl Commit {
             tx.set_fixed_encoding(form.into());
         }
 
-        let (catalog, id) = catalog_of(&table)?;
+        let (catalog, id) = self.store.catalog_of(&table)?;
         let spinner = terminal::spinner("committing");
         let snapshot = catalog.commit_transaction(&id, tx)?;
         drop(spinner);

@@ -59,25 +59,28 @@ impl Store {
     fn connect(&self, _: &str) -> Result<Arc<dyn Storage>, &'static str> {
         Err("this program was built without the feature `object-store`")
     }
-}
 
-/// The table's folder, as a table in the catalog of the folder above.
-pub(crate) fn catalog_of(table: &Table) -> Outcome<(DirectoryCatalog, TableId)> {
-    const MISPLACED: &str = "it is not in the `metadata` folder of a table's folder";
-    let location = table.metadata_location();
-    if let Some(url) = remote(location.as_ref()) {
-        let folder = url.rsplit_once('/').and_then(|(folder, _)| folder.strip_suffix("/metadata"));
-        let named = folder.and_then(|it| it.rsplit_once('/')).filter(|(it, _)| it.contains("://"));
-        let (warehouse, name) = named.ok_or(MISPLACED).in_file(url.as_ref())?;
-        let catalog = DirectoryCatalog::new(Arc::clone(table.storage()), warehouse);
-        return Ok((catalog, TableId::new([], name)));
+    /// The table's folder, as a table in the catalog of the folder above.
+    pub(crate) fn catalog_of(&self, table: &Table) -> Outcome<(DirectoryCatalog, TableId)> {
+        const MISPLACED: &str = "it is not in the `metadata` folder of a table's folder";
+        let location = table.metadata_location();
+        if let Some(url) = remote(location.as_ref()) {
+            let folder =
+                url.rsplit_once('/').and_then(|(folder, _)| folder.strip_suffix("/metadata"));
+            let named =
+                folder.and_then(|it| it.rsplit_once('/')).filter(|(it, _)| it.contains("://"));
+            let (warehouse, name) = named.ok_or(MISPLACED).in_file(url.as_ref())?;
+            let catalog =
+                DirectoryCatalog::new(self.connect(url).in_file(url.as_ref())?, warehouse);
+            return Ok((catalog, TableId::new([], name)));
+        }
+        let path = location.strip_prefix("file:").unwrap_or(location);
+        let file = std::path::absolute(path).in_file(path.as_ref())?;
+        let folder = file.parent().filter(|it| it.ends_with("metadata")).and_then(Path::parent);
+        let folder = folder.ok_or(MISPLACED).in_file(&file)?;
+        let folder = folder.canonicalize().in_file(folder)?;
+        let named = folder.parent().zip(folder.file_name().and_then(|name| name.to_str()));
+        let (warehouse, name) = named.ok_or(MISPLACED).in_file(&file)?;
+        Ok((DirectoryCatalog::open(warehouse)?, TableId::new([], name)))
     }
-    let path = location.strip_prefix("file:").unwrap_or(location);
-    let file = std::path::absolute(path).in_file(path.as_ref())?;
-    let folder = file.parent().filter(|it| it.ends_with("metadata")).and_then(Path::parent);
-    let folder = folder.ok_or(MISPLACED).in_file(&file)?;
-    let folder = folder.canonicalize().in_file(folder)?;
-    let named = folder.parent().zip(folder.file_name().and_then(|name| name.to_str()));
-    let (warehouse, name) = named.ok_or(MISPLACED).in_file(&file)?;
-    Ok((DirectoryCatalog::open(warehouse)?, TableId::new([], name)))
 }

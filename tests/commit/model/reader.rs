@@ -30,7 +30,7 @@ impl Contents {
 
     fn live_rows(&self, table: &Table, task: &FileScanTask) -> Vec<Row> {
         let path = task.data_file().file_path();
-        let mut dead = task.load_vector(&**table.storage()).unwrap().unwrap_or_default();
+        let mut dead = task.load_deletion_vector(table.storage()).unwrap().unwrap_or_default();
         let mut keys = BTreeSet::new();
         for file in task.deletes().map(ManifestEntry::data_file) {
             match self.deletes.get(file.file_path()) {

@@ -51,7 +51,7 @@ pub(crate) fn is_publishing((method, location): &Call) -> bool {
 pub(crate) fn state(table: &Table, branch: &str) -> String {
     let describe = |task: &FileScanTask| {
         let mut text = task.data_file().file_path().to_owned();
-        if let Some(vector) = task.load_vector(&**table.storage()).unwrap() {
+        if let Some(vector) = task.load_deletion_vector(table.storage()).unwrap() {
             text += &format!("{:?}", Vec::from_iter(vector.iter()));
         }
         let others = delete_paths(task).into_iter().filter(|path| !path.ends_with(".puffin"));

@@ -94,7 +94,7 @@ fn describe(table: &Table, task: &FileScanTask) -> Result<Json> {
     let file = task.data_file();
     let deletes = task.deletes().map(ManifestEntry::data_file);
     let deletes = deletes.filter(|it| !it.is_deletion_vector()).map(DataFile::file_path);
-    let vector = task.load_vector(&**table.storage())?.unwrap_or_default();
+    let vector = task.load_deletion_vector(table.storage())?.unwrap_or_default();
     let partition = Vec::from_iter(file.partition().iter().map(|value| match value {
         Some(Value::String(country)) => json!(country),
         Some(Value::Date(day)) => json!(day),
