@@ -16,7 +16,7 @@ use crate::error::{Error, Result, err, quoted};
 /// assert_eq!(Type::Fixed(16).to_string(), "fixed[16]");
 /// # Ok::<(), iceberg_manifest::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Type {
     /// A type not yet known, whose only value is null.

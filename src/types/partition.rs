@@ -1,6 +1,7 @@
 //! Partition tuples, packed into bytes so that an entry can borrow one of any length.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use super::Value;
 
@@ -167,6 +168,13 @@ impl PartialEq for Partition<'_> {
 }
 
 impl Eq for Partition<'_> {}
+
+impl Hash for Partition<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.len().hash(state);
+        self.iter().for_each(|value| value.hash(state));
+    }
+}
 
 impl fmt::Debug for Partition<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

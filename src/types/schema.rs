@@ -11,7 +11,7 @@ use crate::error::{Result, ensure, err, quoted};
 /// A column, or a part of a nested type.
 ///
 /// There is an example at [`Schema`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Field {
     id: i32,
     name: String,
@@ -72,7 +72,7 @@ impl Field {
 /// assert_eq!(Schema::from_json(&schema.to_json())?, schema);
 /// # Ok::<(), iceberg_manifest::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Schema {
     id: i32,
     fields: Vec<Field>,

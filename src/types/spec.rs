@@ -14,7 +14,7 @@ pub(crate) const FIRST_PARTITION_FIELD_ID: i32 = 1000;
 /// One field of a partition tuple: a transform of a column.
 ///
 /// There is an example at [`PartitionSpec`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PartitionField {
     /// Never empty. Only unknown transforms take more than one column.
     source_ids: Vec<i32>,
@@ -106,7 +106,7 @@ impl PartitionField {
 /// assert_eq!(PartitionSpec::from_json(&spec.to_json())?, spec);
 /// # Ok::<(), iceberg_manifest::Error>(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct PartitionSpec {
     id: i32,
     fields: Vec<PartitionField>,

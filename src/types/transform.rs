@@ -11,7 +11,7 @@ use crate::error::{Error, Result, err, quoted};
 /// Transforms parse from their names in the spec, such as `bucket[16]`, and print as them.
 ///
 /// There is an example at [`Transform::apply`].
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Transform {
     /// The value itself.

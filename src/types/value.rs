@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::hash::{Hash, Hasher};
 
 use super::Type;
 use crate::error::{Result, err};
@@ -284,6 +285,13 @@ impl<'b> PartialEq<Value<'b>> for Value<'_> {
 }
 
 impl Eq for Value<'_> {}
+
+impl Hash for Value<'_> {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        // NaNs are equal whatever their bits.
+        self.with_bytes(|bytes| (!self.is_nan()).then_some(bytes).hash(state));
+    }
+}
 
 /// Serializes a number as text, since JSON has no NaN, infinity or 128-bit integer.
 #[cfg(feature = "serde")]

@@ -1,7 +1,7 @@
 //! Single values: their bytes, order and text.
 
 use iceberg_manifest::Value::*;
-use iceberg_manifest::{ErrorKind, FieldSummary, Type, Value};
+use iceberg_manifest::{DataFile, ErrorKind, FieldSummary, FileFormat, Type, Value};
 
 use crate::support::raw::unhex;
 use crate::support::*;
@@ -114,4 +114,14 @@ fn values_of_different_types_are_unordered() {
     for (a, b) in [(Int(1), Long(1)), (Int(1), Date(1)), (decimal(1, 0), decimal(1, 1))] {
         assert_eq!((a.partial_cmp(&b), a == b), (None, false));
     }
+}
+
+#[test]
+fn partitions_group_by_value_in_a_hash_set() {
+    let values = [f64::NAN, -f64::NAN, 0.0, -0.0, 0.0].map(Value::Double);
+    let files = values.map(|value| {
+        DataFile::new("a", FileFormat::Parquet, 1, 1).with_partition([Some(value), None])
+    });
+    let partitions: std::collections::HashSet<_> = files.iter().map(DataFile::partition).collect();
+    assert_eq!(partitions.len(), 3);
 }
