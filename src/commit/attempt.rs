@@ -112,8 +112,7 @@ impl<'a> Attempt<'a> {
         list.sort_by_key(|manifest| manifest.content() != ManifestContent::Data);
         let mut snapshot = self.write_list(&list)?;
         added.extend(&vectors.files);
-        let mut summary = summary::summary(operation, &added, &removed, parent);
-        summary::recount(&mut summary, &list);
+        let mut summary = summary::summary(operation, &added, &removed, parent, &list);
         summary.extend(tx.props.clone());
         snapshot["summary"] = json!(summary);
 

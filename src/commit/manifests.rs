@@ -43,18 +43,17 @@ impl Output<'_> {
                 err!(InvalidInput, "{path}: the table has no partition spec {spec_id}")
             })?;
             let content = if is_data { ManifestContent::Data } else { ManifestContent::Deletes };
-            let mut fields = self.table.metadata().partition_type(spec);
-            if !is_data {
-                fill_unknown_types(&mut fields, &files);
-            }
-            let metadata = self.metadata(content, spec, fields)?;
+            // Deletes go in the partition of their data, even if the table no longer tells its type.
+            let metadata = self.metadata(content, spec, |place, _| match is_data {
+                true => Type::Unknown,
+                false => widest_type(files.iter().filter_map(|file| file.partition().get(place))),
+            })?;
             let Settings { write_options, target_bytes, .. } = self.settings;
             let store = |bytes: Vec<u8>, written| self.store(&bytes, &written);
             let mut writer =
                 RollingManifestWriter::new(&metadata, write_options, *target_bytes, store);
             for file in files {
-                let entry = ManifestEntry::added(self.snapshot_id, file.borrowed());
-                let entry = entry.as_added(self.snapshot_id);
+                let entry = ManifestEntry::added(self.snapshot_id, file.unnumbered());
                 writer.write(&match sequence_number.filter(|_| is_data) {
                     Some(number) => entry.with_sequence_number(number),
                     None => entry,
@@ -89,11 +88,13 @@ impl Output<'_> {
         Ok(files.collect())
     }
 
+    /// `fallback` gives the type of a partition field, by its place and id, where the table no
+    /// longer tells it.
     pub(super) fn metadata(
         &self,
         content: ManifestContent,
         spec: &PartitionSpec,
-        partition_type: Vec<Field>,
+        fallback: impl Fn(usize, i32) -> Type,
     ) -> Result<ManifestMetadata> {
         let table = self.table.metadata();
         ensure!(
@@ -108,8 +109,14 @@ impl Output<'_> {
             Ok(_) => table.current_schema(),
             Err(_) => older().unwrap_or(table.current_schema()),
         };
+        let mut fields = table.partition_type(spec);
+        for (place, field) in fields.iter_mut().enumerate() {
+            if *field.field_type() == Type::Unknown {
+                *field = Field::optional(field.id(), field.name(), fallback(place, field.id()));
+            }
+        }
         let metadata =
-            ManifestMetadata::typed(table.format_version(), content, schema, spec, partition_type)?;
+            ManifestMetadata::typed(table.format_version(), content, schema, spec, fields)?;
         Ok(metadata.with_fixed_encoding(self.fixed_encoding.unwrap_or_default()))
     }
 
@@ -121,20 +128,12 @@ impl Output<'_> {
     }
 }
 
-/// Deletes go in the partition of their data, even if the table no longer tells its type.
-fn fill_unknown_types(fields: &mut [Field], files: &[&DataFile<'_>]) {
-    for (place, field) in fields.iter_mut().enumerate() {
-        if *field.field_type() == Type::Unknown {
-            // Older files may have the type from before a promotion.
-            let values = files.iter().filter_map(|file| file.partition().get(place));
-            let field_type =
-                values.fold(Type::Int, |known, value| match value.borrowed().cast(&known) {
-                    Some(_) => known,
-                    None => type_of(&value),
-                });
-            *field = Field::optional(field.id(), field.name(), field_type);
-        }
-    }
+/// Older files may have the type from before a promotion.
+fn widest_type<'v>(values: impl Iterator<Item = Value<'v>>) -> Type {
+    values.fold(Type::Int, |known, value| match value.borrowed().cast(&known) {
+        Some(_) => known,
+        None => type_of(&value),
+    })
 }
 
 /// The widest type that this value may be from.

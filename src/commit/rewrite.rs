@@ -10,7 +10,7 @@ use super::survey::{ManifestKey, key_of};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::manifest::{ManifestFile, ManifestReader, ManifestWriter, Status};
 use crate::table::{ListedManifest, in_file};
-use crate::types::{Field, FormatVersion, PartitionSpec, Type};
+use crate::types::{Field, FormatVersion, Type};
 
 /// A manifest, and the entries that are removed from it.
 type Source<'a> = (&'a ListedManifest, &'a Drops);
@@ -90,14 +90,15 @@ impl Output<'_> {
         };
         let (first, spec) = open(0)?;
         let content = sources[0].0.file.content();
-        let metadata = self.metadata(content, spec, self.partition_type(spec, &first))?;
+        let metadata = self.metadata(content, spec, |place, id| stored_type(&first, place, id))?;
+        // The table may have forgotten that a field is `fixed[N]`, and so have no form to follow.
         let form = self.fixed_encoding.or(first.fixed_encoding()).unwrap_or_default();
-
         let (metadata, mut bytes) = (metadata.with_fixed_encoding(form), Vec::new());
         let mut writer =
             ManifestWriter::with_options(&mut bytes, &metadata, &self.settings.write_options)?;
-        for (place, (manifest, drops)) in sources.iter().enumerate() {
-            self.copy(open(place)?.0, drops, &mut writer)
+        let others = (1..sources.len()).map(|place| open(place).map(|(reader, _)| reader));
+        for (reader, (manifest, drops)) in [Ok(first)].into_iter().chain(others).zip(sources) {
+            self.copy(reader?, drops, &mut writer)
                 .map_err(in_file(manifest.file.manifest_path()))?;
         }
         let written = writer.finish()?;
@@ -123,20 +124,12 @@ impl Output<'_> {
         ensure!(drops.next().is_none(), Corrupt, "it has changed since it was searched");
         Ok(())
     }
+}
 
-    /// Where the table no longer tells a field's type, the manifest does.
-    fn partition_type(&self, spec: &PartitionSpec, from: &ManifestReader<'_>) -> Vec<Field> {
-        let (mut fields, stored) =
-            (self.table.metadata().partition_type(spec), from.partition_type());
-        for (place, field) in fields.iter_mut().enumerate() {
-            if *field.field_type() == Type::Unknown {
-                let same = stored.iter().find(|it| it.id() == field.id()).or(stored.get(place));
-                let known = same.map(Field::field_type).filter(|it| **it != Type::Unknown);
-                // With no values to go by, any type will do that every version has.
-                let field_type = known.cloned().unwrap_or(Type::Int);
-                *field = Field::optional(field.id(), field.name(), field_type);
-            }
-        }
-        fields
-    }
+/// The type that a manifest has for a partition field.
+fn stored_type(reader: &ManifestReader<'_>, place: usize, id: i32) -> Type {
+    let stored = reader.partition_type();
+    let same = stored.iter().find(|it| it.id() == id).or(stored.get(place));
+    // With no values to go by, any type will do that every version has.
+    same.map(Field::field_type).filter(|it| **it != Type::Unknown).cloned().unwrap_or(Type::Int)
 }

@@ -97,6 +97,7 @@ pub(super) fn summary(
     added: &Files<'_>,
     removed: &Files<'_>,
     parent: Option<&Snapshot>,
+    list: &[&ManifestFile],
 ) -> BTreeMap<String, String> {
     let before = parent.map(Snapshot::summary);
     let mut summary = BTreeMap::from([(OPERATION.into(), operation.into())]);
@@ -105,7 +106,9 @@ pub(super) fn summary(
         let total_key = format!("total-{name}");
         // A total that the parent lacks cannot be known.
         let base = before.as_ref().map_or(Some(0), |it| it.get(&total_key)?.parse::<i64>().ok());
-        let total = base.filter(|_| has_total).map(|base| i128::from(base) + more - fewer);
+        let total = base.filter(|_| has_total).map(|base| {
+            listed_files(name, list).map_or(i128::from(base) + more - fewer, i128::from)
+        });
         for (key, count) in [
             (format!("added-{name}"), Some(more).filter(|&count| count != 0)),
             (format!("{verb}-{name}"), Some(fewer).filter(|&count| count != 0)),
@@ -127,17 +130,13 @@ pub(super) fn summary(
     summary
 }
 
-/// Takes the totals of files from the list. A parent's may be too high, and would then make this
-/// list pass for one that was cut.
-pub(super) fn recount(summary: &mut BTreeMap<String, String>, list: &[&ManifestFile]) {
-    for (key, content) in [
-        ("total-data-files", ManifestContent::Data),
-        ("total-delete-files", ManifestContent::Deletes),
-    ] {
-        let manifests = list.iter().filter(|manifest| manifest.content() == content);
-        let live: Option<i64> = manifests.map(|manifest| manifest.live_files_count()).sum();
-        if let Some((total, live)) = summary.get_mut(key).zip(live) {
-            *total = live.to_string();
-        }
-    }
+/// Files are counted in the list. A parent's total may be too high, and would then make this list
+/// pass for one that was cut.
+fn listed_files(measure: &str, list: &[&ManifestFile]) -> Option<i64> {
+    let content = match measure {
+        "data-files" => ManifestContent::Data,
+        "delete-files" => ManifestContent::Deletes,
+        _ => return None,
+    };
+    list.iter().filter(|it| it.content() == content).map(|it| it.live_files_count()).sum()
 }

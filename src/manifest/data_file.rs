@@ -108,6 +108,12 @@ impl DataFile<'_> {
         self.partition().key(out);
     }
 
+    /// The same file without its row id, for a commit to assign one.
+    #[inline]
+    pub(crate) fn unnumbered(&self) -> DataFile<'_> {
+        DataFile { numbers: Numbers { first_row_id: None, ..self.numbers }, ..self.borrowed() }
+    }
+
     /// The same file, borrowing from this one.
     #[inline]
     pub(crate) fn borrowed(&self) -> DataFile<'_> {

@@ -131,9 +131,7 @@ impl<'a> ManifestEntry<'a> {
     /// and the row id are cleared, for that commit to assign.
     #[inline]
     pub fn as_added(&self, snapshot_id: i64) -> ManifestEntry<'_> {
-        let mut file = self.data_file.borrowed();
-        file.numbers.first_row_id = None;
-        ManifestEntry::added(snapshot_id, file)
+        ManifestEntry::added(snapshot_id, self.data_file.unnumbered())
     }
 
     /// The entry that carries this file into a new manifest, with its snapshot id, sequence
