@@ -4,14 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::SnapshotTransaction;
 use super::emptied::emptied;
-use super::parallel::on_threads;
 use super::survey::{Located, Survey, attached_to, partition_key};
 use super::validate::{check_positions, covers};
 use crate::error::{Result, ensure, quoted};
 use crate::manifest::{DataFile, FileContent, ManifestEntry};
 use crate::puffin::DeletionVector;
 use crate::scan::entries;
-use crate::table::{Storage, load_vector};
+use crate::table::{Storage, load_vector, on_threads};
 
 /// A data file, and all of its deleted rows.
 pub(super) type Marked = (DataFile<'static>, DeletionVector);

@@ -6,11 +6,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::parallel::on_threads;
 use crate::error::Result;
 use crate::manifest::DataFile;
 use crate::puffin::MAGIC;
-use crate::table::Storage;
+use crate::table::{Storage, on_threads};
 
 /// The files in which the `removed` vectors fill all from the first magic bytes to the footer's.
 pub(super) fn emptied<'a>(

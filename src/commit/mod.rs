@@ -13,7 +13,7 @@ mod files;
 mod manifests;
 mod merge;
 mod metadata_edit;
-mod parallel;
+
 mod pending;
 mod rewrite;
 mod scope;

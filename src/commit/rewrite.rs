@@ -5,11 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use super::changes::Drops;
 use super::manifests::Output;
 use super::merge::{Bin, bins};
-use super::parallel::{in_parallel, on_threads};
 use super::survey::{ManifestKey, key_of};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::manifest::{ManifestFile, ManifestReader, ManifestWriter, Status};
-use crate::table::{ListedManifest, in_file};
+use crate::table::{ListedManifest, in_file, in_parallel, on_threads};
 use crate::types::{Field, FormatVersion, Type};
 
 /// A manifest, and the entries that are removed from it.
@@ -37,8 +36,14 @@ impl Output<'_> {
 
         let bins = bins(manifests, self.settings);
         let todo = bins.iter().filter(|bin| !stays(bin) && !rewritten.contains_key(&key(bin)));
-        let done = in_parallel(self.table.storage(), &Vec::from_iter(todo), |bin| {
-            Ok((key(bin), self.rewrite_bin(&Vec::from_iter(bin.iter().copied().map(source)))?))
+        let (todo, storage) = (Vec::from_iter(todo), self.table.storage());
+        // The bins share the reads that may be in flight.
+        let reads = storage.concurrency() / todo.len().max(1);
+        let done = in_parallel(storage, &todo, |bin| {
+            Ok((
+                key(bin),
+                self.rewrite_bin(&Vec::from_iter(bin.iter().copied().map(source)), reads)?,
+            ))
         })?;
         rewritten.extend(done);
         let mut carried = Vec::with_capacity(bins.len());
@@ -63,12 +68,12 @@ impl Output<'_> {
 
     /// An entry that cannot be written again, as one without its sequence number, must not stop
     /// the commits that do not touch it.
-    fn rewrite_bin(&self, bin: &[Source<'_>]) -> Result<Vec<ManifestFile>> {
-        match self.rewrite(bin) {
+    fn rewrite_bin(&self, bin: &[Source<'_>], reads: usize) -> Result<Vec<ManifestFile>> {
+        match self.rewrite(bin, reads) {
             Err(error) if error.kind() == ErrorKind::InvalidInput && bin.len() > 1 => {
                 let alone = |source: &Source<'_>| match self.stays(source) {
                     true => Ok(Some(source.0.file.clone())),
-                    false => self.rewrite(&[*source]),
+                    false => self.rewrite(&[*source], 1),
                 };
                 bin.iter().map(alone).filter_map(Result::transpose).collect()
             }
@@ -78,11 +83,10 @@ impl Output<'_> {
 
     /// Writes the live entries of `sources`, which are not none, into one manifest, unless no
     /// entry is left.
-    fn rewrite(&self, sources: &[Source<'_>]) -> Result<Option<ManifestFile>> {
+    fn rewrite(&self, sources: &[Source<'_>], reads: usize) -> Result<Option<ManifestFile>> {
         let table = self.table;
-        let stored = on_threads(table.storage().concurrency(), sources, |(manifest, _)| {
-            table.read(manifest.file.manifest_path())
-        })?;
+        let stored =
+            on_threads(reads, sources, |(manifest, _)| table.read(manifest.file.manifest_path()))?;
         let open = |place: usize| {
             let manifest = sources[place].0;
             let opened = manifest.open(&stored[place], table.metadata().specs());

@@ -5,12 +5,11 @@ use std::sync::Arc;
 
 use super::SnapshotTransaction;
 use super::file_ref::Place;
-use super::parallel::in_parallel;
 use super::scope::Scope;
 use crate::error::{Error, Result};
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestEntry};
 use crate::scan::{DeleteIndex, KeyColumns, Runs, referenced_file};
-use crate::table::{ListedManifest, Table, in_file};
+use crate::table::{ListedManifest, Table, in_file, in_parallel};
 
 /// What decides a manifest's entries. One from before version 3 gets its row id later.
 pub(super) type ManifestKey = (String, Option<i64>);

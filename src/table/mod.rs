@@ -7,6 +7,7 @@ mod metadata;
 mod metadata_json;
 #[cfg(feature = "object-store")]
 mod object;
+mod parallel;
 mod snapshot;
 mod storage;
 #[allow(clippy::module_inception)]
@@ -24,4 +25,5 @@ pub(crate) use local::split_scheme;
 pub(crate) use locate::{Newest, Version, read_metadata};
 pub(crate) use manifests::{ListedManifest, read_list};
 pub(crate) use metadata::MAIN;
+pub(crate) use parallel::{in_parallel, on_threads};
 pub(crate) use storage::{in_file, load_vector};

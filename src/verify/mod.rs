@@ -7,9 +7,9 @@ mod live;
 
 pub use findings::{Finding, Severity, Verification};
 
-use crate::error::{Result, err, quoted};
+use crate::error::{Error, Result, err, quoted};
 use crate::manifest::Tally;
-use crate::table::{ListedManifest, Snapshot, Table};
+use crate::table::{ListedManifest, Snapshot, Table, on_threads};
 use findings::Report;
 use live::LiveFiles;
 
@@ -33,10 +33,17 @@ impl Table {
             live: LiveFiles::default(),
             report: Report::default(),
         };
-        for manifest in &manifests {
-            verifier.report.location = manifest.file.manifest_path();
-            if let Err(error) = verifier.check_manifest(manifest) {
-                verifier.report.error(error.to_string());
+        let reads = self.storage().concurrency().max(1);
+        for batch in manifests.chunks(reads) {
+            let read = |it: &ListedManifest| Ok(self.storage().read(it.file.manifest_path()));
+            for (manifest, bytes) in batch.iter().zip(on_threads(reads, batch, read)?) {
+                verifier.report.location = manifest.file.manifest_path();
+                let bytes = bytes.map_err(Error::from);
+                if let Err(error) =
+                    bytes.and_then(|bytes| verifier.check_manifest(manifest, &bytes))
+                {
+                    verifier.report.error(error.to_string());
+                }
             }
         }
         verifier.report.verification.manifests = manifests.len() as u64;
@@ -52,9 +59,9 @@ struct Verifier<'a> {
 }
 
 impl Verifier<'_> {
-    fn check_manifest(&mut self, listed: &ListedManifest) -> Result<()> {
+    fn check_manifest(&mut self, listed: &ListedManifest, bytes: &[u8]) -> Result<()> {
         let (metadata, stated) = (self.table.metadata(), &listed.file);
-        let bytes = self.table.storage().read(stated.manifest_path())?;
+
         if !listed.is_inline && stated.manifest_length() != bytes.len() as i64 {
             self.report.error(format!(
                 "it has {} bytes, but the list says {}",
@@ -62,7 +69,7 @@ impl Verifier<'_> {
                 stated.manifest_length()
             ));
         }
-        let (mut reader, spec) = listed.open(&bytes, metadata.specs())?;
+        let (mut reader, spec) = listed.open(bytes, metadata.specs())?;
         if reader.format_version() > metadata.format_version() {
             self.report.error(format!(
                 "it has format version {}, later than the table's",

@@ -87,3 +87,10 @@ fn a_read_that_fails_ends_the_plan_and_names_the_file() {
     assert_eq!(error.kind(), ErrorKind::NotFound);
     assert!(error.to_string().contains(&manifest_location(20)));
 }
+
+#[test]
+fn verifying_overlaps_its_reads_too() {
+    let (plain, gated, gate) = tables(None);
+    assert_eq!(gated.verify(1).unwrap(), plain.verify(1).unwrap());
+    assert_eq!(gate.counts.lock().unwrap().most, LIMIT);
+}

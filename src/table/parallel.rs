@@ -3,11 +3,11 @@
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
+use super::Storage;
 use crate::error::Result;
-use crate::table::Storage;
 
 /// Maps items that each take a read and some decoding, keeping their order. It stops at an error.
-pub(super) fn in_parallel<T: Sync, R: Send>(
+pub(crate) fn in_parallel<T: Sync, R: Send>(
     storage: &dyn Storage,
     items: &[T],
     work: impl Fn(&T) -> Result<R> + Sync,
@@ -17,7 +17,7 @@ pub(super) fn in_parallel<T: Sync, R: Send>(
     on_threads(threads, items, work)
 }
 
-pub(super) fn on_threads<T: Sync, R: Send>(
+pub(crate) fn on_threads<T: Sync, R: Send>(
     threads: usize,
     items: &[T],
     work: impl Fn(&T) -> Result<R> + Sync,
