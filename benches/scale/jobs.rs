@@ -1,6 +1,10 @@
 //! The jobs. Each builds a table of the size that it is given, and measures one thing on it.
 
-use iceberg_manifest::{Catalog, DeletionVector, SnapshotTransaction};
+use std::ops::Range;
+
+use iceberg_manifest::{
+    Catalog, DataFile, DeletionVector, FileContent, FileFormat, SnapshotTransaction,
+};
 use serde_json::{Value as Json, json};
 
 use crate::table::{NO_MERGING, Scratch};
@@ -9,7 +13,7 @@ use crate::{Cost, measure};
 
 type Job = fn(i64) -> Result<Cost>;
 
-pub(crate) const ALL: [(&str, i64, Job); 9] = [
+pub(crate) const ALL: [(&str, i64, Job); 10] = [
     ("plan: files", 10_000_000, |files| plan(&filled(2, files, 10_000)?, files)),
     ("plan: manifests of one file", 20_000, plan_manifests),
     ("plan: columns, in 2,000 files", 2_000, |columns| {
@@ -20,6 +24,7 @@ pub(crate) const ALL: [(&str, i64, Job); 9] = [
     ("commit: adds", 1_000_000, |files| append(&filled(2, 1, 1)?, files)),
     ("commit: removes, by path, of one file in ten", 100_000, remove),
     ("commit: vectors, by path, onto stored ones", 100_000, mark),
+    ("commit: a late compaction, under as many equality deletes", 100_000, compact),
     ("stream: plan after so many commits of one file", 10_000, stream),
 ];
 
@@ -89,6 +94,32 @@ fn mark(files: i64) -> Result<Cost> {
     let table = filled(2, files, 10_000)?;
     table.commit(marking(1))?;
     commit(&table, marking(2), "total-position-deletes", 2 * files)
+}
+
+/// Every delete file applies to every data file, and one more lands first.
+fn compact(files: i64) -> Result<Cost> {
+    let table = Scratch::new(2, &[NO_MERGING])?;
+    let adding = |numbers: Range<i64>, content| {
+        let mut tx = SnapshotTransaction::new();
+        for number in numbers {
+            let file = DataFile::new(Scratch::path(number), FileFormat::Parquet, 1, 900);
+            let file = file.with_partition([None]).with_content(content);
+            tx.add_file(if content == FileContent::Data {
+                file
+            } else {
+                file.with_equality_ids([2])
+            });
+        }
+        tx
+    };
+    table.commit(adding(0..files, FileContent::Data))?;
+    let read = table.commit(adding(files..2 * files, FileContent::EqualityDeletes))?;
+    table.commit(adding(-1..0, FileContent::EqualityDeletes))?;
+
+    let mut tx = adding(-2..-1, FileContent::Data);
+    (0..files).for_each(|number| _ = tx.remove_file(Scratch::path(number)));
+    tx.mark_compaction().allow_new_equality_deletes().set_read_snapshot(Some(read.snapshot_id()));
+    commit(&table, tx, "total-data-files", 1)
 }
 
 fn stream(commits: i64) -> Result<Cost> {

@@ -5,9 +5,10 @@ use std::collections::HashSet;
 use serde_json::{Value as Json, json};
 
 use super::changes::{Changes, Marked};
-use super::conflicts::{Before, Comparison};
+use super::conflicts::Comparison;
 use super::files::Files;
 use super::manifests::{Output, stored_fixed_encoding};
+use super::news::Before;
 use super::rewrite::Rewritten;
 use super::survey::{Search, Survey};
 use super::{Settings, SnapshotTransaction, TableCommit, now_ms, summary, validate};
@@ -140,7 +141,8 @@ impl<'a> Attempt<'a> {
             _ if is_same => Before::Same,
             Some(None) => Before::Unknown,
             read => {
-                Before::Other(search.survey(table, &self.manifests(read.flatten())?, true)?.into())
+                let survey = search.survey(table, &self.manifests(read.flatten())?, true)?;
+                Before::other(survey, &now, table.metadata())?
             }
         };
         let (storage, output_number) = (table.storage(), self.data_sequence_number()?);

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::SnapshotTransaction;
 use super::emptied::emptied;
-use super::survey::{Located, Survey, attached_to, partition_key};
+use super::survey::{Located, Survey, attached_to, has_position_files, partition_key};
 use super::validate::{check_positions, covers};
 use crate::error::{Result, ensure, quoted};
-use crate::manifest::{DataFile, FileContent, ManifestEntry};
+use crate::manifest::{DataFile, FileContent};
 use crate::puffin::DeletionVector;
-use crate::scan::entries;
+use crate::scan::vector;
 use crate::table::{Storage, load_vector, on_threads};
 
 /// A data file, and all of its deleted rows.
@@ -98,9 +98,8 @@ fn union(
         return Ok(None);
     }
     let deletes = now.deletes(path)?;
-    let mut deletes = entries(&deletes).map(ManifestEntry::data_file);
-    let Some(stored) = deletes.clone().find(|file| file.is_deletion_vector()) else {
-        let hides = deletes.any(|file| file.content() == FileContent::PositionDeletes);
+    let Some(stored) = vector(&deletes) else {
+        let hides = has_position_files(&deletes);
         ensure!(
             !hides || tx.included_position_deletes.contains(path) || covers(positions, file),
             InvalidInput,

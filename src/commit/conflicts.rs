@@ -6,21 +6,11 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::SnapshotTransaction;
+use super::news::{Before, News};
 use super::survey::{Located, Search, Survey, attached_to, partition_key};
 use crate::error::{Result, ensure, err, quoted};
-use crate::manifest::{DataFile, FileContent, ManifestEntry};
-use crate::puffin::DeletionVector;
-use crate::scan::{Runs, entries};
-use crate::table::{Storage, load_vector};
-
-/// The snapshot that the transaction read.
-pub(super) enum Before {
-    /// It is still the parent.
-    Same,
-    Other(Box<Survey>),
-    /// It has expired, so any delete may be new.
-    Unknown,
-}
+use crate::manifest::{DataFile, FileContent};
+use crate::table::Storage;
 
 pub(super) struct Comparison<'a> {
     pub(super) tx: &'a SnapshotTransaction,
@@ -30,18 +20,6 @@ pub(super) struct Comparison<'a> {
     pub(super) storage: &'a dyn Storage,
     /// The data sequence number that a compaction gives its output.
     pub(super) output_number: Option<i64>,
-}
-
-/// How the deletes of a data file have changed.
-#[derive(Default)]
-struct News {
-    marked: DeletionVector,
-    position_files: bool,
-    equality_files: bool,
-    /// Whether one of those is too old for a compaction's output, being from another branch.
-    misses_output: bool,
-    /// Whether some delete no longer applies.
-    undone: bool,
 }
 
 impl Comparison<'_> {
@@ -59,14 +37,15 @@ impl Comparison<'_> {
         }
 
         let (adds_data, spares_equality) = (tx.adds_data(), self.output_gets_equality_deletes());
+        // A delete from another branch may be too old for a compaction's output.
+        let reaches_output = |number| spares_equality && Some(number) > self.output_number;
         for path in tx.removes.iter().filter(|_| adds_data) {
-            let News { marked, position_files, equality_files, misses_output, undone } =
-                self.news(path)?;
+            let News { marked, position_files, oldest_equality, undone } = self.news(path)?;
             ensure!(
                 marked.is_empty()
                     && !position_files
                     && !undone
-                    && (!equality_files || (spares_equality && !misses_output)),
+                    && oldest_equality.is_none_or(reaches_output),
                 Conflict,
                 "the deletes of {} have changed since it was read, so replacing it would undo that",
                 quoted(path)
@@ -82,20 +61,21 @@ impl Comparison<'_> {
                     quoted(path)
                 ));
             }
-            let has_files = news.position_files || (news.equality_files && adds_data);
+            let has_files = news.position_files || (news.oldest_equality.is_some() && adds_data);
             ensure!(!has_files, Conflict, "{} has new delete files", quoted(path));
         }
         for path in self.marked_by_files()? {
             self.check_live(path)?;
             let news = if adds_data { self.news(path)? } else { continue };
-            let is_quiet = news.marked.is_empty() && !news.position_files && !news.equality_files;
+            let is_quiet =
+                news.marked.is_empty() && !news.position_files && news.oldest_equality.is_none();
             ensure!(is_quiet, Conflict, "{} has new deletes", quoted(path));
         }
         Ok(())
     }
 
     fn earlier(&self, path: &str) -> Option<&Located> {
-        if let Before::Other(survey) = self.before { survey.get(path) } else { None }
+        if let Before::Other(earlier) = self.before { earlier.survey.get(path) } else { None }
     }
 
     fn check_live(&self, path: &str) -> Result<()> {
@@ -120,8 +100,8 @@ impl Comparison<'_> {
         let mut paths: BTreeSet<&str> =
             named.filter(|path| self.search.needed.contains_key(*path)).collect();
         let partitions = &self.search.partitions;
-        if let Before::Other(survey) = self.before {
-            let files = survey.files.values().flatten().map(Located::file);
+        if let Before::Other(earlier) = self.before {
+            let files = earlier.survey.files.values().flatten().map(Located::file);
             let data = files.filter(|file| file.content() == FileContent::Data);
             let marked = data.filter(|file| partitions.contains_key(&partition_key(file)));
             paths.extend(marked.map(DataFile::file_path));
@@ -142,38 +122,6 @@ impl Comparison<'_> {
     }
 
     fn news(&self, path: &str) -> Result<News> {
-        fn id<'a>(entry: &'a ManifestEntry<'_>) -> (&'a str, Option<i64>) {
-            (entry.data_file().file_path(), entry.data_file().content_offset())
-        }
-        let before = match self.before {
-            Before::Other(survey) => survey.deletes(path)?,
-            _ => Runs::new(),
-        };
-        let now = self.now.deletes(path)?;
-        let mut news = News::default();
-        if entries(&before).map(id).eq(entries(&now).map(id)) {
-            return Ok(news);
-        }
-        let mut vectors = [DeletionVector::new(), DeletionVector::new()];
-        for (is_new, deletes, others) in [(false, &before, &now), (true, &now, &before)] {
-            let others: HashSet<_> = entries(others).map(id).collect();
-            for entry in entries(deletes).filter(|entry| !others.contains(&id(entry))) {
-                let file = entry.data_file();
-                if file.is_deletion_vector() {
-                    vectors[usize::from(is_new)] = load_vector(self.storage, file)?;
-                } else if !is_new {
-                    news.undone = true;
-                } else if file.content() == FileContent::PositionDeletes {
-                    news.position_files = true;
-                } else {
-                    news.equality_files = true;
-                    news.misses_output |= entry.sequence_number() <= self.output_number;
-                }
-            }
-        }
-        let [old, new] = &vectors;
-        news.undone |= !old.difference(new).is_empty();
-        news.marked = new.difference(old);
-        Ok(news)
+        self.before.news(self.now, path, self.storage)
     }
 }

@@ -14,6 +14,7 @@ mod manifests;
 mod merge;
 mod metadata_edit;
 
+mod news;
 mod pending;
 mod rewrite;
 mod scope;

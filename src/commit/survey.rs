@@ -8,8 +8,8 @@ use super::file_ref::Place;
 use super::scope::Scope;
 use crate::error::{Error, Result};
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestEntry};
-use crate::scan::{DeleteIndex, KeyColumns, Runs, referenced_file};
-use crate::table::{ListedManifest, Table, in_file, in_parallel};
+use crate::scan::{DeleteIndex, KeyColumns, Runs, oldest, referenced_file, vector};
+use crate::table::{ListedManifest, Table, TableMetadata, in_file, in_parallel};
 
 /// What decides a manifest's entries. One from before version 3 gets its row id later.
 pub(super) type ManifestKey = (String, Option<i64>);
@@ -47,6 +47,8 @@ pub(super) struct Survey {
     pub(super) files: HashMap<String, Vec<Located>>,
     /// Vectors and position delete files, by the one data file that they are for.
     pub(super) attached: HashMap<Vec<u8>, Vec<Located>>,
+    /// The delete files and vectors that may apply to those.
+    delete_files: Vec<Found>,
     /// A file with two vectors has no index, but removing it must work: that is how it is mended.
     index: Result<DeleteIndex>,
 }
@@ -58,12 +60,39 @@ impl Survey {
 
     /// The deletes that apply to a file, as a scan would give them.
     pub(super) fn deletes(&self, path: &str) -> Result<Runs> {
-        let Some(data) = self.get(path).filter(|it| it.file().content() == FileContent::Data)
-        else {
-            return Ok(Runs::new());
-        };
+        let Some(data) = self.data(path) else { return Ok(Runs::new()) };
         let index = self.index.as_ref().map_err(|error| Error::new(error.kind(), error))?;
-        index.deletes_for(data.entry(), &mut Vec::new())
+        index.deletes_for(data, &mut Vec::new())
+    }
+
+    pub(super) fn data(&self, path: &str) -> Option<&ManifestEntry<'static>> {
+        self.get(path)
+            .map(Located::entry)
+            .filter(|it| it.data_file().content() == FileContent::Data)
+    }
+
+    /// Indexes the delete files that `other` lacks. Vectors are left out, as they would hide some.
+    pub(super) fn deletes_not_in(
+        &self,
+        other: &Self,
+        table: &TableMetadata,
+    ) -> Result<DeleteIndex> {
+        fn id(found: &Found) -> (&str, Option<i64>) {
+            (found.1.data_file().file_path(), found.1.sequence_number())
+        }
+        let others: HashSet<_> = other.delete_files.iter().map(id).collect();
+        let files = self.delete_files.iter().filter(|it| !it.1.data_file().is_deletion_vector());
+        index(files.filter(|it| !others.contains(&id(it))), table)
+    }
+}
+
+fn index<'a>(
+    deletes: impl Iterator<Item = &'a Found>,
+    table: &TableMetadata,
+) -> Result<DeleteIndex> {
+    match Vec::from_iter(deletes.map(|found| found.1.clone())) {
+        none if none.is_empty() => Ok(DeleteIndex::default()),
+        entries => DeleteIndex::new(entries, table.specs(), &KeyColumns::of(table), &[]),
     }
 }
 
@@ -131,26 +160,23 @@ impl Search {
             manifest.file.content() == ManifestContent::Deletes && scope.may_have_deletes(manifest)
         })?;
 
-        let (files, attached, index) = (HashMap::new(), HashMap::new(), Ok(DeleteIndex::default()));
-        let (mut survey, mut deletes) = (Survey { files, attached, index }, Vec::new());
+        let mut files = HashMap::<String, Vec<_>>::new();
+        let (mut attached, mut delete_files) = (HashMap::<Vec<u8>, Vec<_>>::new(), Vec::new());
         for (manifest, found) in self.found(manifests, &opened) {
             let (file, located) =
                 (found.1.data_file(), || Located { manifest, found: found.clone() });
             if file.content() != FileContent::Data {
-                deletes.push(found.1.clone());
+                delete_files.push(found.clone());
             }
             if let Some(data_file) = attached_to(file) {
-                survey.attached.entry(data_file.into()).or_default().push(located());
+                attached.entry(data_file.into()).or_default().push(located());
             }
             if !file.is_deletion_vector() {
-                survey.files.entry(file.file_path().into()).or_default().push(located());
+                files.entry(file.file_path().into()).or_default().push(located());
             }
         }
-        if !deletes.is_empty() {
-            let columns = KeyColumns::of(metadata);
-            survey.index = DeleteIndex::new(deletes, metadata.specs(), &columns, &[]);
-        }
-        Ok(survey)
+        let index = index(delete_files.iter(), metadata);
+        Ok(Survey { files, attached, delete_files, index })
     }
 
     fn open(
@@ -209,6 +235,12 @@ impl Search {
 /// The one data file that a vector or position delete file is for.
 pub(super) fn attached_to<'a>(file: &'a DataFile<'_>) -> Option<&'a [u8]> {
     (file.content() == FileContent::PositionDeletes).then(|| referenced_file(file))?
+}
+
+/// Whether position delete files are among the deletes of a file.
+pub(super) fn has_position_files(deletes: &Runs) -> bool {
+    vector(deletes).is_none()
+        && oldest(deletes).any(|it| it.data_file().content() == FileContent::PositionDeletes)
 }
 
 pub(super) fn partition_key(file: &DataFile<'_>) -> Vec<u8> {

@@ -12,7 +12,6 @@ mod reads;
 mod report;
 mod sift;
 mod task;
-mod vector;
 
 pub use cache::ManifestCache;
 pub use driver::Tasks;
@@ -24,4 +23,4 @@ pub use task::FileScanTask;
 
 pub(crate) use deletes::{DeleteIndex, referenced_file};
 pub(crate) use equality::KeyColumns;
-pub(crate) use task::{Runs, entries};
+pub(crate) use task::{Runs, oldest, vector};

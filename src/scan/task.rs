@@ -6,7 +6,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::error::Result;
 use crate::manifest::{DataFile, ManifestEntry};
+use crate::puffin::DeletionVector;
+use crate::table::{Storage, load_vector};
 
 /// Some of a list of delete files. Tasks share the lists, so ten thousand deletes that apply to a
 /// partition cost each of its tasks no more than one.
@@ -18,8 +21,15 @@ pub(crate) struct Run {
 
 pub(crate) type Runs = SmallVec<[Run; 1]>;
 
-pub(crate) fn entries(runs: &Runs) -> impl Iterator<Item = &ManifestEntry<'static>> + Clone {
-    runs.iter().flat_map(|run| &run.list[run.range.clone()])
+/// The first of each run, which has the run's kind of deletes and is its oldest.
+pub(crate) fn oldest(runs: &Runs) -> impl Iterator<Item = &ManifestEntry<'static>> {
+    runs.iter().filter_map(|run| run.list[run.range.clone()].first())
+}
+
+/// A deletion vector comes after all other deletes.
+pub(crate) fn vector(runs: &Runs) -> Option<&DataFile<'static>> {
+    let last = runs.last().and_then(|run| run.list[run.range.clone()].last());
+    last.map(ManifestEntry::data_file).filter(|file| file.is_deletion_vector())
 }
 
 /// A data file that may hold matching rows, and the delete files to apply to it.
@@ -59,7 +69,21 @@ impl FileScanTask {
     /// The entries of the equality delete files that apply, and of either the file's deletion
     /// vector or its position delete files. Deletes that touch no matching row may be left out.
     pub fn deletes(&self) -> impl Iterator<Item = &ManifestEntry<'static>> + Clone {
-        entries(&self.deletes)
+        self.deletes.iter().flat_map(|run| &run.list[run.range.clone()])
+    }
+
+    /// The one among the [deletes](Self::deletes) that is a deletion vector.
+    pub fn deletion_vector_file(&self) -> Option<&DataFile<'static>> {
+        vector(&self.deletes)
+    }
+
+    /// Loads the file's deletion vector, if it has one, with one ranged read. To do the I/O
+    /// yourself, see [`DeletionVector::from_entry`].
+    ///
+    /// # Errors
+    /// If the vector cannot be read, is damaged, or has another cardinality than its entry says.
+    pub fn load_deletion_vector(&self, storage: &dyn Storage) -> Result<Option<DeletionVector>> {
+        self.deletion_vector_file().map(|vector| load_vector(storage, vector)).transpose()
     }
 }
 

@@ -170,3 +170,33 @@ fn a_checked_add_conflicts_with_a_newer_file_of_its_path() {
     table.refuses(checked("a"), InvalidInput, "in the table already");
     table.commit(checked("d"));
 }
+
+#[test]
+fn a_delete_file_that_comes_or_goes_beside_old_ones_conflicts() {
+    for kind in [position_deletes, equality_deletes] {
+        for rival in [adding([kind(file("f"))]), removing("d")] {
+            let (table, _) = Fixture::with_two_files(V2);
+            let read = Some(table.commit(adding([kind(file("d")), kind(file("e"))])).snapshot_id());
+            table.commit(rival);
+            table.refuses(replacing(read), Conflict, "have changed");
+            let read = Some(table.commit(Tx::new()).snapshot_id());
+            table.commit(adding([file("g")]));
+            table.commit(replacing(read));
+        }
+    }
+}
+
+#[test]
+fn position_deletes_that_a_rollback_brings_out_from_under_a_vector_are_new() {
+    let (table, _) = Fixture::with_two_files(V2);
+    let first = table.commit(adding([position_deletes(file("d"))])).snapshot_id();
+    table.upgrade(V3);
+    let read = table.commit(marking("a", [1]).includes_position_deletes("a")).snapshot_id();
+    table.edit(|json| {
+        json["current-snapshot-id"] = first.into();
+        json["refs"]["main"]["snapshot-id"] = first.into();
+    });
+    let mut tx = marking("a", [2]);
+    tx.includes_position_deletes("a").set_read_snapshot(Some(read));
+    table.refuses(tx, Conflict, "new delete files");
+}
