@@ -160,10 +160,9 @@ fn a_refused_transaction_changes_nothing() {
 #[test]
 fn a_metadata_file_or_an_option_names_the_snapshot_read() {
     let (shell, replace) = (shell(V3), json!({"removes": ["a"], "adds": [new_file("c")]}));
-    commit(&shell, "t --require-parent", json!({"dvs": {"a": [1]}})).succeeds();
+    commit(&shell, "t --require-parent 1", json!({"dvs": {"a": [1]}})).succeeds();
     for stale in ["t/metadata/v2.metadata.json", "t --read-snapshot 1"] {
         refuses(&shell, stale, &replace, &["deletes of \"a\" have changed"]);
-        refuses(&shell, &format!("{stale} --require-parent"), "{}", &["not 1 as required"]);
     }
     commit(&shell, "t/metadata/v2.metadata.json", json!({"dvs": {"b": [2]}})).succeeds();
     let snapshot = commit(&shell, "t --compaction", replace).succeeds().remove(0);
@@ -193,4 +192,17 @@ fn position_delete_files_and_the_fixed_form_need_a_statement() {
     refuses(&shell, "t", &add, &["fixed encoding must be chosen"]);
     commit(&shell, "t --fixed-encoding java", &add).succeeds();
     assert_eq!(state(&shell), "c");
+}
+
+#[test]
+fn a_required_parent_makes_a_repeated_command_commit_once() {
+    let (shell, mut parent) =
+        (Shell::with_table(&TableBuilder::new(V2, "id long")), "none".to_owned());
+    for path in ["a", "b"] {
+        let add = json!({"adds": [new_file_with(path, json!({"partition": []}))]});
+        let arguments = format!("t --require-parent {parent} --read-snapshot none");
+        parent = commit(&shell, &arguments, &add).succeeds()[0]["snapshot_id"].to_string();
+        refuses(&shell, &arguments, &add, &["as required"]);
+    }
+    assert_eq!(state(&shell), "a b");
 }

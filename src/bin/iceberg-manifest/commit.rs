@@ -20,12 +20,12 @@ pub(crate) struct Commit {
     /// The branch to commit to
     #[arg(long, value_name = "NAME", default_value = "main")]
     branch: String,
-    /// The snapshot that the transaction was made from [default: the branch's head in TABLE]
-    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
-    read_snapshot: Option<i64>,
-    /// Fail if the branch has moved on from that snapshot
-    #[arg(long)]
-    require_parent: bool,
+    /// The snapshot that the transaction was made from, or none [default: the branch's head in TABLE]
+    #[arg(long, value_name = "ID", allow_negative_numbers = true, value_parser = parse_head)]
+    read_snapshot: Option<Head>,
+    /// Fail unless the branch is at this snapshot, or at none
+    #[arg(long, value_name = "ID", allow_negative_numbers = true, value_parser = parse_head)]
+    require_parent: Option<Head>,
     /// The transaction only moves rows between files
     #[arg(long)]
     compaction: bool,
@@ -42,6 +42,13 @@ pub(crate) struct Commit {
     store: Store,
 }
 
+/// A snapshot's id, or `None` for a table that has none.
+type Head = Option<i64>;
+
+fn parse_head(text: &str) -> Result<Head, &'static str> {
+    (text != "none").then(|| text.parse()).transpose().map_err(|_| "expected a number or `none`")
+}
+
 impl Commit {
     pub(crate) fn run(&self) -> Outcome {
         let table = self.store.table(&self.table)?;
@@ -49,13 +56,13 @@ impl Commit {
         let mut tx = transaction::parse(&text, metadata).in_file(&self.transaction)?;
         let head = metadata.refs().get(&self.branch).map(|head| head.snapshot_id());
         let head = head.or(metadata.current_snapshot().map(Snapshot::snapshot_id));
-        if let Some(id) = self.read_snapshot.filter(|&id| metadata.snapshot(id).is_none()) {
+        if let Some(id) = self.read_snapshot.flatten().filter(|&id| metadata.snapshot(id).is_none())
+        {
             return Err(Failure::Refused(format!("the table has no snapshot {id}")));
         }
-        let read = self.read_snapshot.or(head);
-        tx.set_branch(&self.branch).set_read_snapshot(read);
-        if self.require_parent {
-            tx.require_parent(read);
+        tx.set_branch(&self.branch).set_read_snapshot(self.read_snapshot.unwrap_or(head));
+        if let Some(parent) = self.require_parent {
+            tx.require_parent(parent);
         }
         if self.compaction {
             tx.mark_compaction();
