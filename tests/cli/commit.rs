@@ -206,3 +206,18 @@ fn a_required_parent_makes_a_repeated_command_commit_once() {
     }
     assert_eq!(state(&shell), "a b");
 }
+
+#[test]
+#[cfg(unix)]
+fn every_command_takes_file_locations() {
+    let shell = shell(V2);
+    for scheme in ["file:", "file://", "file://localhost"] {
+        let table = format!("{scheme}{}", shell.path("t").display());
+        let snapshot = commit(&shell, &table, "{}").succeeds().remove(0);
+        let list = snapshot["manifest_list"].as_str().unwrap().replace(LOCATION, &table);
+        shell.run(&format!("rewrite {list} {table}/copy.avro")).succeeds();
+        assert_eq!(shell.run(&format!("cat {table}/copy.avro")).succeeds().len(), 1);
+        assert_eq!(shell.run(&format!("plan {table} --count")).stdout, "2\n");
+        assert_eq!(shell.run(&format!("verify {table}")).status, Some(0));
+    }
+}

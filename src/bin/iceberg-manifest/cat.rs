@@ -8,13 +8,14 @@ use serde::Serialize;
 
 use crate::failure::{InFile, Outcome};
 use crate::json::{Lines, Object, Text};
-use crate::location::Store;
+use crate::location::{self, Store};
 use crate::records::{Columns, EntryJson, ManifestJson};
 use crate::{Reading, terminal};
 
 #[derive(Args)]
 pub(crate) struct Cat {
     /// A manifest or a manifest list
+    #[arg(value_parser = location::parser())]
     file: PathBuf,
     /// Print values as stored: column ids for names, and bounds in hex
     #[arg(long)]

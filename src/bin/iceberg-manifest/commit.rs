@@ -7,13 +7,14 @@ use iceberg_manifest::{Catalog, Snapshot};
 
 use crate::failure::{Failure, InFile, Outcome};
 use crate::json::Lines;
-use crate::location::Store;
+use crate::location::{self, Store};
 use crate::records::SnapshotJson;
 use crate::{FixedForm, terminal, text, transaction};
 
 #[derive(Args)]
 pub(crate) struct Commit {
     /// A table's folder, or the metadata file of the version that the transaction was made from
+    #[arg(value_parser = location::parser())]
     table: PathBuf,
     /// A JSON object of "adds", "removes", "dvs" and "props", or - for standard input
     transaction: PathBuf,

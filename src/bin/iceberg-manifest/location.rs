@@ -1,10 +1,11 @@
 //! Opening what the command line names: a local path, or a place in an object store.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
-use iceberg_manifest::{DirectoryCatalog, LocalStorage, Storage, Table, TableId};
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use iceberg_manifest::{DirectoryCatalog, Storage, Table, TableId};
 
 use crate::failure::{InFile, Outcome};
 
@@ -22,23 +23,27 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     Ok((key.into(), value.into()))
 }
 
+/// Parses an argument that names a file or table. Metadata spells local ones `file:/x` or `file:///x`.
+pub(crate) fn parser() -> impl TypedValueParser<Value = PathBuf> {
+    let prefixes = ["file://localhost/", "file:///", "file:/"];
+    PathBufValueParser::new().map(move |path| {
+        let rest = prefixes.iter().find_map(|prefix| path.to_str()?.strip_prefix(prefix));
+        rest.map(|rest| format!("/{rest}").into()).unwrap_or(path)
+    })
+}
+
 /// The text of a location that is a URL.
-fn url(location: &Path) -> Option<&str> {
+fn remote(location: &Path) -> Option<&str> {
     let is_scheme = |text: &str| text.len() > 1 && text.chars().all(|c| c.is_ascii_alphanumeric());
     location.to_str().filter(|text| text.split_once("://").is_some_and(|(it, _)| is_scheme(it)))
 }
 
-fn remote(location: &Path) -> Option<&str> {
-    url(location).filter(|url| !url.starts_with("file:"))
-}
-
 impl Store {
     pub(crate) fn read(&self, location: &Path) -> Outcome<Vec<u8>> {
-        match (url(location), remote(location)) {
-            (_, Some(url)) => self.connect(url).in_file(location)?.read(url),
-            (Some(url), _) => LocalStorage::new().read(url),
+        match remote(location) {
+            Some(url) => self.connect(url).in_file(location)?.read(url),
             // This may be a pipe.
-            _ => std::fs::read(location),
+            None => std::fs::read(location),
         }
         .in_file(location)
     }
@@ -74,8 +79,7 @@ impl Store {
                 DirectoryCatalog::new(self.connect(url).in_file(url.as_ref())?, warehouse);
             return Ok((catalog, TableId::new([], name)));
         }
-        let path = location.strip_prefix("file:").unwrap_or(location);
-        let file = std::path::absolute(path).in_file(path.as_ref())?;
+        let file = std::path::absolute(location).in_file(location.as_ref())?;
         let folder = file.parent().filter(|it| it.ends_with("metadata")).and_then(Path::parent);
         let folder = folder.ok_or(MISPLACED).in_file(&file)?;
         let folder = folder.canonicalize().in_file(folder)?;

@@ -12,7 +12,7 @@ use indicatif::{HumanBytes, HumanCount, ProgressBar};
 
 use crate::failure::{InFile, Outcome};
 use crate::json::Lines;
-use crate::location::Store;
+use crate::location::{self, Store};
 use crate::records::TaskJson;
 use crate::terminal::{self, escaped};
 use crate::text;
@@ -20,6 +20,7 @@ use crate::text;
 #[derive(Args)]
 pub(crate) struct Plan {
     /// A table's folder, or one of its metadata files
+    #[arg(value_parser = location::parser())]
     table: PathBuf,
     /// Such as "ts >= '2024-01-11' AND country IN ('NO', 'SE')"
     #[arg(long, allow_hyphen_values = true)]

@@ -10,15 +10,15 @@ use iceberg_manifest::{
 };
 
 use crate::failure::{Failure, InFile, Outcome};
-use crate::{FixedForm, Reading, terminal};
+use crate::{FixedForm, Reading, location, terminal};
 
 #[derive(Args)]
 pub(crate) struct Rewrite {
     /// A manifest or a manifest list
-    #[arg(value_name = "IN")]
+    #[arg(value_name = "IN", value_parser = location::parser())]
     input: PathBuf,
     /// The new file, which appears whole or not at all
-    #[arg(value_name = "OUT")]
+    #[arg(value_name = "OUT", value_parser = location::parser())]
     output: PathBuf,
     /// null, deflate, zstandard (or zstd) or snappy
     #[arg(long, default_value_t)]

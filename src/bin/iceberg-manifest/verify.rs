@@ -7,12 +7,13 @@ use clap::Args;
 use iceberg_manifest::{Severity, Snapshot, Verification};
 
 use crate::failure::{InFile, Outcome};
-use crate::location::Store;
+use crate::location::{self, Store};
 use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct Verify {
     /// A table's folder, or one of its metadata files
+    #[arg(value_parser = location::parser())]
     table: PathBuf,
     /// The snapshot to check [default: the current one]
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
