@@ -43,7 +43,7 @@ impl Table {
             find(&storage, location)
         }?;
         let storage = match local::table_folder(&location) {
-            Some(folder) => storage.mount(metadata.location(), folder),
+            Some(folder) => storage.mount(recorded_folder(&metadata), folder),
             None => storage,
         };
         Ok(Self::new(Arc::new(storage), location, metadata))
@@ -100,6 +100,13 @@ impl Table {
     pub(crate) fn read(&self, location: &str) -> Result<Vec<u8>> {
         self.storage.read(location).map_err(in_file(location))
     }
+}
+
+/// The recorded location of the folder that holds the table's `metadata` folder.
+fn recorded_folder(metadata: &TableMetadata) -> &str {
+    let moved = metadata.properties().get("write.metadata.path");
+    let above = moved.and_then(|path| path.trim_end_matches('/').strip_suffix("/metadata"));
+    above.unwrap_or(metadata.location())
 }
 
 fn find(storage: &dyn Storage, location: &str) -> Result<(String, TableMetadata)> {

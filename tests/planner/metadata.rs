@@ -106,6 +106,15 @@ fn a_copy_on_disk_is_read_in_place_from_its_folder_or_file() {
 }
 
 #[test]
+fn a_table_whose_metadata_folder_is_elsewhere_opens() {
+    let (folder, mut builder) = (tempfile::tempdir().unwrap(), two_commits(V2));
+    builder.json["location"] = "s3://bucket".into();
+    builder.json["properties"]["write.metadata.path"] = format!("{LOCATION}/metadata/").into();
+    builder.save(folder.path());
+    assert_eq!(paths(Table::open(folder.path()).unwrap().scan()), ["a", "b"]);
+}
+
+#[test]
 fn local_storage_reads_nothing_outside_its_mount() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::create_dir(folder.path().join("t")).unwrap();
