@@ -189,9 +189,20 @@ impl Planner {
 
     /// Decides which manifests to open, and starts on those of deletes.
     fn choose(&mut self, manifests: Vec<ListedManifest>) {
+        let decisions = Vec::from_iter(manifests.iter().map(|manifest| self.decide(manifest)));
+        let has_data = manifests.iter().zip(&decisions).any(|(manifest, (decision, ..))| {
+            *decision == Decision::Opened && manifest.file.content() == ManifestContent::Data
+        });
         let mut deletes = Vec::new();
-        for (number, manifest) in manifests.into_iter().enumerate() {
-            let (decision, learn, reason) = self.decide(&manifest);
+        for (number, (manifest, decided)) in manifests.into_iter().zip(decisions).enumerate() {
+            let (decision, learn, reason) = match decided {
+                (Decision::Opened, _, reason) if !has_data => (
+                    Decision::SkippedWithoutData,
+                    false,
+                    reason.and(Some("no data manifest is left".into())),
+                ),
+                decided => decided,
+            };
             let (content, location) = (manifest.file.content(), manifest.file.manifest_path());
             self.report.manifests.extend(reason.map(|reason| ManifestDecision {
                 location: location.into(),
@@ -204,6 +215,7 @@ impl Planner {
                 (Decision::SkippedByCounts, _) => counts.manifests_skipped_by_counts += 1,
                 (Decision::SkippedBySummaries, _) => counts.manifests_skipped_by_summaries += 1,
                 (Decision::SkippedByCache, _) => counts.manifests_skipped_by_cache += 1,
+                (Decision::SkippedWithoutData, _) => counts.manifests_skipped_without_data += 1,
                 (Decision::Opened, ManifestContent::Data) => {
                     self.next_round.push(Assignment { number, manifest, learn })
                 }

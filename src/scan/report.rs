@@ -40,6 +40,8 @@ pub struct PruningCounts {
     pub manifests_skipped_by_summaries: u64,
     /// Those that the cache rules out.
     pub manifests_skipped_by_cache: u64,
+    /// The delete manifests that were not needed, because no data manifest was left.
+    pub manifests_skipped_without_data: u64,
     /// Those read so far.
     pub manifests_opened: u64,
     /// The live files in the manifests read.
@@ -75,6 +77,8 @@ pub enum Decision {
     SkippedBySummaries,
     /// The bounds that the cache remembers rule it out.
     SkippedByCache,
+    /// It lists deletes, and every data manifest was ruled out.
+    SkippedWithoutData,
 }
 
 /// Why one manifest was opened or skipped.

@@ -90,7 +90,7 @@ fn explain_says_why_each_manifest_was_opened_or_skipped() {
     for words in [
         &format!("opened {} region_1000 = 'eu' may hold in ['eu', 'eu']", manifest_location(0)),
         &format!("skipped {} region_1000 = 'eu' cannot hold in ['us', 'us']", manifest_location(1)),
-        "skipped by summaries 1 0 opened 1 1",
+        "skipped by summaries 1 0 skipped without data 0 0 opened 1 1",
         "kept 2 1 bytes read",
     ] {
         assert!(output.contains(words), "{words} in {output}");

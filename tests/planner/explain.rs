@@ -86,3 +86,16 @@ fn a_reason_stays_short_and_says_when_partitions_play_no_part() {
     let long = reason(&chain(">"));
     assert!(long.len() < 300 && long.ends_with("and more"), "{long}");
 }
+
+#[test]
+fn deletes_are_not_read_if_no_data_manifest_is_left() {
+    let mut builder = TableBuilder::new(V3, "id int");
+    builder.add([bounded("a", 0, 9)]).add([vector("v", 4, "a")]).commit();
+    let (table, cache) = (builder.table(), ManifestCache::new(1 << 20));
+    assert_eq!(report(scan(&table, "id = 50").cache(&cache)).deletes.manifests_opened, 1);
+    builder.storage.take_reads();
+    let report = report(scan(&table, "id = 50").cache(&cache).explain(true));
+    assert_eq!(builder.storage.take_reads(), [list_location(1)]);
+    assert_eq!(report.deletes.manifests_skipped_without_data, 1);
+    assert_eq!(report.manifests[1].decision, Decision::SkippedWithoutData);
+}

@@ -145,10 +145,11 @@ fn explain(out: &mut impl Write, report: &ScanReport) -> io::Result<()> {
         )?;
     }
     type Count = fn(&PruningCounts) -> u64;
-    let levels: [(&str, Count); 8] = [
+    let levels: [(&str, Count); 9] = [
         ("manifests", |counts| counts.manifests),
         ("  skipped by counts", |counts| counts.manifests_skipped_by_counts),
         ("  skipped by summaries", |counts| counts.manifests_skipped_by_summaries),
+        ("  skipped without data", |counts| counts.manifests_skipped_without_data),
         ("  opened", |counts| counts.manifests_opened),
         ("live files in those", |counts| counts.files),
         ("  skipped by partition", |counts| counts.files_skipped_by_partition),
