@@ -8,7 +8,7 @@ use super::{Catalog, TableDefinition, TableId};
 use crate::commit::{Settings, TableCommit};
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
 use crate::table::{
-    LocalStorage, Newest, Storage, Table, TableMetadata, Version, in_file, read_metadata,
+    LocalStorage, Newest, Snapshot, Storage, Table, TableMetadata, Version, in_file, read_metadata,
     split_scheme,
 };
 
@@ -38,13 +38,6 @@ pub struct DirectoryCatalog {
     warehouse: String,
     /// On the local disk, a table that was copied from elsewhere is mounted where it is.
     is_local: bool,
-}
-
-/// A table's newest version, and what else its metadata folder holds.
-struct Current {
-    table: Table,
-    version: u64,
-    names: Vec<String>,
 }
 
 impl DirectoryCatalog {
@@ -105,11 +98,11 @@ impl DirectoryCatalog {
         }
     }
 
-    fn current(&self, folder: &str) -> Result<Current> {
+    /// The table's newest version, and its number.
+    fn current(&self, folder: &str) -> Result<(u64, Table)> {
         let mut missed = None;
         loop {
-            let names = self.list(folder)?;
-            let (version, name) = newest(&names).map_err(in_file(folder))?;
+            let (version, name) = newest(&self.list(folder)?).map_err(in_file(folder))?;
             match read_metadata(&*self.storage, format!("{folder}/metadata/{name}")) {
                 // Later commits may have deleted it since the folder was listed.
                 Err(error) if error.kind() == ErrorKind::NotFound && missed < Some(version) => {
@@ -117,7 +110,7 @@ impl DirectoryCatalog {
                 }
                 read => {
                     let table = self.table(folder, &name, read?.1).map_err(in_file(folder))?;
-                    return Ok(Current { table, version, names });
+                    return Ok((version, table));
                 }
             }
         }
@@ -164,19 +157,11 @@ impl DirectoryCatalog {
     /// Where old versions are deleted, a writer that stalls can create one a second time, behind
     /// the table's back. So look before calling it a commit, and before a hint leads Java to it.
     fn delete_old(&self, folder: &str, made: u64, commit: &TableCommit, kept: usize) -> Result<()> {
-        let Current { table, version, names } = self.current(folder).map_err(unknown)?;
-        let (table, ours) = (table.metadata(), commit.snapshot());
-        if version == made {
+        let names = self.list(folder).map_err(unknown)?;
+        if newest(&names).map_err(unknown)?.0 == made {
             self.hint(folder, made);
-        } else if table.snapshot(ours.snapshot_id()).is_none() {
-            // It may have been committed and have expired, unless another has its number.
-            let number = ours.sequence_number();
-            let is_taken = table.snapshots().iter().any(|it| it.sequence_number() == number);
-            ensure!(number == 0 || !is_taken, LostRace, "another commit has made version {made}");
-            return Err(err!(
-                CommitStateUnknown,
-                "version {version} of the table does not have it"
-            ));
+        } else {
+            self.confirm(folder, made, commit.snapshot())?;
         }
         let oldest = made.saturating_sub(kept as u64);
         let is_old =
@@ -186,16 +171,29 @@ impl DirectoryCatalog {
         }
         Ok(())
     }
+
+    /// Makes sure that the versions after the one `made` follow from it.
+    fn confirm(&self, folder: &str, made: u64, ours: &Snapshot) -> Result<()> {
+        let (version, table) = self.current(folder).map_err(unknown)?;
+        if table.metadata().snapshot(ours.snapshot_id()).is_some() {
+            return Ok(());
+        }
+        // It may have been committed and have expired, unless another has its number.
+        let number = ours.sequence_number();
+        let is_taken = table.metadata().snapshots().iter().any(|it| it.sequence_number() == number);
+        ensure!(number == 0 || !is_taken, LostRace, "another commit has made version {made}");
+        Err(err!(CommitStateUnknown, "version {version} of the table does not have it"))
+    }
 }
 
 impl Catalog for DirectoryCatalog {
     fn load_table(&self, id: &TableId) -> Result<Table> {
-        self.current(&self.folder(id)?).map(|current| current.table)
+        self.current(&self.folder(id)?).map(|(_, table)| table)
     }
 
     fn commit(&self, id: &TableId, commit: &TableCommit) -> Result<()> {
         let folder = self.folder(id)?;
-        let Current { table, version, .. } = self.current(&folder)?;
+        let (version, table) = self.current(&folder)?;
         let json = commit.apply(table.metadata(), table.metadata_location())?;
         let (settings, version) = (Settings::of(table.metadata())?, version.saturating_add(1));
         let location = self.publish(&folder, version, &json, &settings).map_err(unknown)?;
