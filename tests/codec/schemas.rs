@@ -131,3 +131,11 @@ fn messages_escape_the_text_in_a_shapes_type() {
         assert!(error.to_string().contains(r"geometry(\u{1b}[2J)"), "{error:?}");
     }
 }
+
+#[test]
+fn a_default_keeps_its_last_digit() {
+    let field =
+        r#"{"id":1,"name":"x","required":true,"type":"double","write-default":0.9999999999999999}"#;
+    let schema = Schema::from_json(&format!(r#"{{"fields":[{field}]}}"#)).unwrap();
+    assert!(schema.to_json().contains("0.9999999999999999"));
+}
