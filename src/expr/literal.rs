@@ -73,6 +73,7 @@ fn convert(value: &Value<'static>, to: &Type) -> Result<Option<Place>> {
 fn parse(text: &str, to: &Type) -> Result<Option<Place>> {
     let since_midnight =
         |time: civil::Time| time.duration_since(civil::Time::midnight()).as_nanos();
+
     Ok(match to {
         Type::Uuid => {
             uuid::Uuid::try_parse(text).ok().map(|id| Place::At(Value::Uuid(id.into_bytes())))
@@ -84,6 +85,7 @@ fn parse(text: &str, to: &Type) -> Result<Option<Place>> {
         // jiff would drop a date or an offset silently.
         Type::Time if text.contains(['+', '-', '[', 'T', 't', ' ']) => None,
         Type::Time => {
+            refuse_leap_second(text)?;
             text.parse().ok().and_then(|time| ticks(since_midnight(time), MICROS_PER_DAY, to))
         }
         Type::Date
@@ -93,6 +95,7 @@ fn parse(text: &str, to: &Type) -> Result<Option<Place>> {
         | Type::TimestamptzNs => {
             let text =
                 text.replace(" UTC", "Z").replace(" Z", "Z").replace(" +", "+").replace(" -", "-");
+            refuse_leap_second(&text)?;
             let Some(pieces) = Pieces::parse(&text).ok() else { return Ok(None) };
             let offset = pieces.to_numeric_offset().map(|offset| offset.seconds());
             let named_only = pieces.time_zone_annotation().is_some() && offset.is_none();
@@ -113,6 +116,14 @@ fn parse(text: &str, to: &Type) -> Result<Option<Place>> {
         }
         _ => None,
     })
+}
+
+/// jiff would take it for the second before. Times may come without their colons.
+fn refuse_leap_second(text: &str) -> Result<()> {
+    let time = text.split_once(['T', 't', ' ']).map_or(text, |(_, time)| time);
+    let digits = time.bytes().filter(|&byte| byte != b':').take_while(u8::is_ascii_digit);
+    ensure!(digits.skip(4).ne(*b"60"), InvalidInput, "a minute has no second 60");
+    Ok(())
 }
 
 fn instant(nanos: i128, to: &Type) -> Option<Place> {

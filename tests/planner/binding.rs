@@ -99,6 +99,8 @@ fn a_value_or_test_that_does_not_suit_its_column_is_an_error() {
         ("date", "= '2023-02-29'", "written like '2024-01-31'"),
         ("date", "= '01/02/2024'", "written like '2024-01-31'"),
         ("date", "= 19000", "not a value of type date"),
+        ("time", "< '23:59:60'", "no second 60"),
+        ("timestamptz", "< '2016-12-31T235960.5Z'", "no second 60"),
         ("time", "= '13:45+01:00'", "not a value of type time"),
         ("time", "= '2024-01-31 13:45'", "not a value of type time"),
         ("time", "= '20240131T1345'", "not a value of type time"),
