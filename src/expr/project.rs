@@ -11,6 +11,8 @@ pub(super) fn project(test: &Test, transform: &Transform, source: &Type, slot: u
     let projection = Projection { transform, source };
     let any_of = match (transform, test) {
         (Transform::Identity, _) | (_, Test::IsNull | Test::NotNull) => Some(vec![test.clone()]),
+        // Java overflows on ints with such a width, and a long may have been an int.
+        (Transform::Truncate(0x4000_0001..), _) if matches!(source, Type::Int | Type::Long) => None,
         (_, Test::In(set)) => {
             let stored: Option<Vec<_>> =
                 set.iter().map(|value| projection.stored_values(value)).collect();

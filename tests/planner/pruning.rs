@@ -234,3 +234,12 @@ fn a_reader_given_the_spec_puts_tuples_in_its_order_for_a_pruner() {
         assert_eq!(pruner.may_match_file(entry.data_file()), is_kept, "{filter}");
     }
 }
+
+#[test]
+fn a_width_that_overflows_in_java_rules_nothing_out() {
+    // Java stores this for 1,000,000,000.
+    let file = partitioned("a", -2_000_000_000);
+    for filter in ["x = 1000000000", "x >= 1000000000"] {
+        assert!(pruner("int", "truncate[2000000000]", filter).may_match_file(&file));
+    }
+}
