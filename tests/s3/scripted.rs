@@ -42,8 +42,10 @@ fn a_create_that_is_sent_again_does_not_lose_to_itself() {
     };
     assert_eq!(create(&[500, 412, 200], true), Ok(()));
     assert_eq!(create(&[500, 412, 200], false), Err(IoKind::AlreadyExists));
-    // A rival's put is still on its way.
-    assert_eq!(create(&[409, 404], false), Err(IoKind::AlreadyExists));
+    // A put is still on its way, and turns out to be this one or a rival's, or stays so.
+    assert_eq!(create(&[500, 409, 404, 412, 200], true), Ok(()));
+    assert_eq!(create(&[409, 404, 412, 200], false), Err(IoKind::AlreadyExists));
+    assert_eq!(create(const { [[409, 404]; 5].as_flattened() }, false), Err(IoKind::Other));
     // Nobody can tell whose file it is.
     assert_eq!(create(&[500, 412, 403], true), Err(IoKind::PermissionDenied));
 }
@@ -70,4 +72,27 @@ fn a_key_that_starts_with_a_slash_is_not_taken_for_another() {
     let outcome = storage.create("s3://warehouse//a", b"x");
     assert_eq!(*requests.lock().unwrap(), [""; 0]);
     assert_eq!(outcome.unwrap_err().kind(), IoKind::InvalidInput);
+}
+
+#[test]
+fn options_that_no_request_can_carry_are_refused_at_once() {
+    let (endpoint, requests) = serve(&[404], false);
+    let bare = endpoint.trim_start_matches("http://");
+    for (key, value) in [("s3.endpoint", bare), ("s3.session-token", "test-token\n")] {
+        let options = options(&endpoint).into_iter().chain([(key, value.into())]);
+        let error = ObjectStorage::new("s3://warehouse", options).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::InvalidInput);
+    }
+    assert_eq!(*requests.lock().unwrap(), [""; 0]);
+}
+
+#[test]
+fn a_virtual_hosted_endpoint_is_not_taken_for_another_bucket() {
+    let (endpoint, requests) = serve(&[204], false);
+    let hosted = [("aws_virtual_hosted_style_request", "true".into())];
+    let storage =
+        ObjectStorage::new("s3://warehouse", options(&endpoint).into_iter().chain(hosted)).unwrap();
+    assert_eq!(storage.read("s3://other/a").unwrap_err().kind(), IoKind::InvalidInput);
+    storage.delete("s3://warehouse/a").unwrap();
+    assert!(requests.lock().unwrap()[0].starts_with("DELETE /a "));
 }
