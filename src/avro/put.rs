@@ -9,16 +9,18 @@ pub(crate) fn put_long(out: &mut Vec<u8>, value: i64) {
     if zigzag >= 1 << 56 {
         return put_by_bytes(out, zigzag);
     }
-    let (word, length) = varint(zigzag);
+    let (word, length) = mark_groups(split_groups(zigzag));
     put_first(out, word.to_le_bytes(), length);
 }
 
 /// Appends an int and a long. The usual pair takes one store, since each waits for the last.
 #[inline(always)]
 pub(crate) fn put_int_and_long(out: &mut Vec<u8>, int: i32, long: i64) {
-    if let (int @ ..0x80, long @ ..0x2_0000_0000_0000) = (zigzag(int.into()), zigzag(long)) {
-        let (word, length) = varint(long);
-        return put_first(out, (int | word << 8).to_le_bytes(), 1 + length);
+    if let (0..0x40, 0..0x4_0000_0000) = (int, long) {
+        // Each sum moves the bits above a group up by one: fewer steps, for five groups.
+        let word = (1..5).fold(2 * long as u64, |word, n| word + (word & u64::MAX << (8 * n - 1)));
+        let (word, length) = mark_groups(word);
+        return put_first(out, ((2 * int as u64) | (word << 8)).to_le_bytes(), 1 + length);
     }
     put_small_long(out, int.into());
     put_long(out, long);
@@ -27,12 +29,12 @@ pub(crate) fn put_int_and_long(out: &mut Vec<u8>, int: i32, long: i64) {
 /// Appends an int and `bytes`, likewise.
 #[inline(always)]
 pub(crate) fn put_int_and_bytes(out: &mut Vec<u8>, int: i32, bytes: &[u8]) {
-    match (zigzag(int.into()), bytes) {
-        (int @ ..0x80, &[a, b, c, d, e, f, g, h]) => {
-            out.extend_from_slice(&[int as u8, 16, a, b, c, d, e, f, g, h]);
+    match (int, bytes) {
+        (0..0x40, &[a, b, c, d, e, f, g, h]) => {
+            out.extend_from_slice(&[2 * int as u8, 16, a, b, c, d, e, f, g, h]);
         }
-        (int @ ..0x80, _) if bytes.len() < 0x40 => {
-            out.extend_from_slice(&[int as u8, 2 * bytes.len() as u8]);
+        (0..0x40, _) if bytes.len() < 0x40 => {
+            out.extend_from_slice(&[2 * int as u8, 2 * bytes.len() as u8]);
             out.extend_from_slice(bytes);
         }
         _ => {
@@ -42,10 +44,9 @@ pub(crate) fn put_int_and_bytes(out: &mut Vec<u8>, int: i32, bytes: &[u8]) {
     }
 }
 
-/// The varint of up to 56 bits, and its length.
+/// The varint of a word with seven bits in each byte, and its length.
 #[inline(always)]
-fn varint(zigzag: u64) -> (u64, usize) {
-    let word = split_groups(zigzag);
+fn mark_groups(word: u64) -> (u64, usize) {
     // Not `leading_zeros`, whose portable instruction is slow on AMD.
     let spare_bits = (word | 1).swap_bytes().trailing_zeros() & 56;
     (word | CONTINUATION_BITS >> 8 >> spare_bits, 8 - spare_bits as usize / 8)

@@ -98,7 +98,7 @@ pub(crate) struct Summarizer {
 }
 
 impl Summarizer {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn add(&mut self, value: Option<Value<'_>>) {
         let Some(value) = value else { return self.contains_null = true };
         if value.is_nan() {

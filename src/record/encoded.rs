@@ -58,7 +58,7 @@ impl Encoded<'_> {
 
     /// Replaces a field with what `put` makes of `items`. Unless the buffer has `item_bytes` for
     /// each item in all, it grows by that much first.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn with<T>(
         mut self,
         id: i32,

@@ -128,7 +128,7 @@ impl<'a> Partition<'a> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn unpack<'a>(rest: &mut &'a [u8]) -> Option<Option<Value<'a>>> {
     #[inline(always)]
     fn take<const N: usize>(rest: &mut &[u8]) -> Option<[u8; N]> {

@@ -199,7 +199,7 @@ impl<'a> Value<'a> {
 
     /// The same value as `to` holds it, if it is one. This allows the spec's promotions, and the
     /// plainer types that stand in for `to` in files whose Avro schema lacks an annotation.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn cast(self, to: &Type) -> Option<Self> {
         use Value::*;
         let fits = match (&self, to) {
