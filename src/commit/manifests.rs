@@ -12,8 +12,11 @@ use crate::manifest::{
 };
 use crate::puffin::PuffinWriter;
 use crate::record::FixedEncoding;
-use crate::table::{ListedManifest, Table, TableMetadata, in_file};
+use crate::table::{ListedManifest, Table, TableMetadata, cores, in_file, on_threads};
 use crate::types::{Field, PartitionSpec, Transform, Type, Value};
+
+/// As in Java. Fewer would only make more small manifests.
+const MIN_FILES_PER_THREAD: usize = 10_000;
 
 /// Where and how one attempt writes.
 pub(super) struct Output<'a> {
@@ -48,20 +51,36 @@ impl Output<'_> {
                 true => Type::Unknown,
                 false => widest_type(files.iter().filter_map(|file| file.partition().get(place))),
             })?;
-            let Settings { write_options, target_bytes, .. } = self.settings;
-            let store = |bytes: Vec<u8>, written| self.store(&bytes, &written);
-            let mut writer =
-                RollingManifestWriter::new(&metadata, write_options, *target_bytes, store);
-            for file in files {
-                let entry = ManifestEntry::added(self.snapshot_id, file.unnumbered());
-                writer.write(&match sequence_number.filter(|_| is_data) {
-                    Some(number) => entry.with_sequence_number(number),
-                    None => entry,
-                })?;
-            }
-            manifests.extend(writer.finish()?);
+            let number = sequence_number.filter(|_| is_data);
+            // Most of the time goes into compressing, so many files are divided among the cores.
+            let shares = match files.len() / MIN_FILES_PER_THREAD {
+                0 | 1 => 1,
+                most => most.min(cores()),
+            };
+            let shares = Vec::from_iter(files.chunks(files.len().div_ceil(shares)));
+            let write = |share: &&[_]| self.write(share, &metadata, number);
+            manifests.extend(on_threads(shares.len(), &shares, write)?.into_iter().flatten());
         }
         Ok(manifests)
+    }
+
+    fn write(
+        &self,
+        files: &[&DataFile<'_>],
+        metadata: &ManifestMetadata,
+        sequence_number: Option<i64>,
+    ) -> Result<Vec<ManifestFile>> {
+        let Settings { write_options, target_bytes, .. } = self.settings;
+        let store = |bytes: Vec<u8>, written| self.store(&bytes, &written);
+        let mut writer = RollingManifestWriter::new(metadata, write_options, *target_bytes, store);
+        for file in files {
+            let entry = ManifestEntry::added(self.snapshot_id, file.unnumbered());
+            writer.write(&match sequence_number {
+                Some(number) => entry.with_sequence_number(number),
+                None => entry,
+            })?;
+        }
+        writer.finish()
     }
 
     /// Writes the vectors into one Puffin file, and returns what manifests are to say of them.

@@ -1,13 +1,12 @@
 //! Describing a scan.
 
-use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use super::sift::Sieve;
 use super::{ManifestCache, Planner, Tasks};
 use crate::error::{Result, err, quoted};
 use crate::expr::{BoundFilter, Expr, Pruner};
-use crate::table::{Snapshot, Table, TableMetadata};
+use crate::table::{Snapshot, Table, TableMetadata, cores};
 use crate::types::Schema;
 
 /// A scan to be planned: a snapshot, a filter and some options.
@@ -33,7 +32,7 @@ pub struct Scan<'a, T = Table> {
     statistics: Vec<i32>,
     cache: Option<ManifestCache>,
     explain: bool,
-    threads: Option<NonZeroUsize>,
+    threads: Option<usize>,
 }
 
 #[derive(Clone, Debug)]
@@ -163,7 +162,7 @@ impl Scan<'_> {
     /// zero), all is done on the thread that takes the tasks. Storage with some
     /// [`concurrency`](crate::Storage::concurrency) is read on threads besides these.
     pub fn threads(self, threads: usize) -> Self {
-        Self { threads: NonZeroUsize::new(threads.max(1)), ..self }
+        Self { threads: Some(threads), ..self }
     }
 
     /// Starts planning. Files are read as the tasks are taken.
@@ -171,10 +170,7 @@ impl Scan<'_> {
     /// # Errors
     /// As for [`planner`](Self::planner).
     pub fn plan(self) -> Result<Tasks> {
-        let threads = self
-            .threads
-            .or_else(|| std::thread::available_parallelism().ok())
-            .map_or(1, NonZeroUsize::get);
+        let threads = self.threads.unwrap_or_else(cores);
         let storage = self.table.shared_storage();
         Ok(Tasks::new(self.planner()?, storage, threads))
     }

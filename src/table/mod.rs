@@ -25,5 +25,5 @@ pub(crate) use local::split_scheme;
 pub(crate) use locate::{Newest, Version, read_metadata};
 pub(crate) use manifests::{ListedManifest, read_list};
 pub(crate) use metadata::MAIN;
-pub(crate) use parallel::{in_parallel, on_threads};
+pub(crate) use parallel::{cores, in_parallel, on_threads};
 pub(crate) use storage::{in_file, load_vector};

@@ -6,13 +6,17 @@ use std::thread;
 use super::Storage;
 use crate::error::Result;
 
+/// Asking reads files on Linux, so small jobs do not.
+pub(crate) fn cores() -> usize {
+    thread::available_parallelism().map_or(1, usize::from)
+}
+
 /// Maps items that each take a read and some decoding, keeping their order. It stops at an error.
 pub(crate) fn in_parallel<T: Sync, R: Send>(
     storage: &dyn Storage,
     items: &[T],
     work: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let cores = || thread::available_parallelism().map_or(1, usize::from);
     let threads = if items.len() > 1 { cores().max(storage.concurrency()) } else { 1 };
     on_threads(threads, items, work)
 }

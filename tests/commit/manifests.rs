@@ -226,3 +226,13 @@ fn rows_can_be_deleted_once_the_table_has_forgotten_a_source_column() {
         assert_eq!(table.state(), "b[1, 2]");
     }
 }
+
+#[test]
+fn files_that_are_written_on_several_threads_keep_their_order_and_row_ids() {
+    let table = Fixture::new(V3);
+    table.commit(adding((0..20_001).map(file)));
+    let tasks = plan(table.table().scan());
+    let files = tasks.iter().map(FileScanTask::data_file);
+    let found = files.map(|file| (file.file_path().parse().unwrap(), file.first_row_id()));
+    assert!(found.eq((0..20_001).map(|number: i64| (number, Some(10 * number)))));
+}
