@@ -8,6 +8,7 @@ use std::borrow::Cow;
 use std::fmt;
 
 use super::{Bounds, Counts, FileContent, FileFormat};
+use crate::error::{Error, ErrorKind, Result};
 use crate::record::field_id::*;
 use crate::record::{Array, Encoded, Item};
 
@@ -58,6 +59,24 @@ pub(super) struct Numbers {
 const COUNTS: [i32; 4] = [COLUMN_SIZES, VALUE_COUNTS, NULL_VALUE_COUNTS, NAN_VALUE_COUNTS];
 const BOUNDS: [i32; 2] = [LOWER_BOUNDS, UPPER_BOUNDS];
 const NOT_METRICS: [i32; 4] = [PARTITION, KEY_METADATA, SPLIT_OFFSETS, EQUALITY_IDS];
+
+impl DataFile<'_> {
+    /// Refuses deletes that no reader could apply, with an error of this kind.
+    #[inline]
+    pub(crate) fn check_deletes(&self, kind: ErrorKind) -> Result<()> {
+        let range = self.content_offset().and(self.content_size_in_bytes());
+        let is_keyed = || self.equality_ids().is_some_and(|ids| ids.len() > 0);
+        let flaw = if self.is_deletion_vector() && range.and(self.referenced_data_file()).is_none()
+        {
+            "a deletion vector needs its referenced data file, offset and size"
+        } else if self.content() == FileContent::EqualityDeletes && !is_keyed() {
+            "equality deletes need at least one equality id"
+        } else {
+            return Ok(());
+        };
+        Err(Error::new(kind, flaw))
+    }
+}
 
 /// Copies.
 impl DataFile<'_> {

@@ -43,7 +43,7 @@ impl Inheritance {
     /// Adds what `manifest` provides.
     pub(super) fn with(self, manifest: &ManifestFile) -> Self {
         let number = manifest.sequence_number();
-        let counts = Status::ALL.map(|status| manifest.files_count(status).map(i64::from));
+
         Self {
             snapshot_id: Some(manifest.added_snapshot_id()),
             spec_id: Some(manifest.partition_spec_id()),
@@ -59,7 +59,7 @@ impl Inheritance {
                 (None, None) => RowIds::AsStored,
             },
             // Counts survive a tool that compresses the file anew, so the length is the last resort.
-            expected: Some(match counts.into_iter().sum() {
+            expected: Some(match manifest.entries_count() {
                 Some(entries) => Expected::Entries(entries),
                 None => Expected::Bytes(manifest.manifest_length()),
             }),

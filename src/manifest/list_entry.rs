@@ -181,6 +181,10 @@ impl ManifestFile {
         self.has_files(Status::Added) || self.has_files(Status::Existing)
     }
 
+    pub(crate) fn entries_count(&self) -> Option<i64> {
+        self.files_counts.into_iter().map(|count| count.map(i64::from)).sum()
+    }
+
     pub(crate) fn live_files_count(&self) -> Option<i64> {
         let count = |status| self.files_count(status).map(i64::from);
         Some(count(Status::Added)? + count(Status::Existing)?)

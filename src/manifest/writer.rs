@@ -4,11 +4,9 @@ use std::fmt;
 use std::io::Write;
 
 use super::tally::Tally;
-use super::{
-    DataFile, FileContent, ManifestEntry, ManifestFile, ManifestMetadata, Status, WriteOptions,
-};
+use super::{ManifestEntry, ManifestFile, ManifestMetadata, Status, WriteOptions};
 use crate::avro;
-use crate::error::{Error, Result, ensure, err, quoted};
+use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
 use crate::record::columns::MANIFEST_ENTRY;
 use crate::record::field_id::PARTITION;
 use crate::record::{Datum, encode, encode_partition_value};
@@ -199,30 +197,12 @@ fn check(entry: &ManifestEntry<'_>, metadata: &ManifestMetadata) -> Result<()> {
         InvalidInput,
         "it comes from a scan, which dropped its statistics"
     );
-    check_deletes(file, version)
-}
-
-#[inline]
-fn check_deletes(file: &DataFile<'_>, version: FormatVersion) -> Result<()> {
-    if file.is_deletion_vector() {
-        ensure!(
-            version >= FormatVersion::V3,
-            InvalidInput,
-            "format version {version} cannot hold a deletion vector"
-        );
-        let range = file.content_offset().and(file.content_size_in_bytes());
-        let whole = range.and(file.referenced_data_file()).is_some();
-        ensure!(
-            whole,
-            InvalidInput,
-            "a deletion vector needs its referenced data file, offset and size"
-        );
-    }
-    if file.content() == FileContent::EqualityDeletes {
-        let keyed = file.equality_ids().is_some_and(|ids| ids.len() > 0);
-        ensure!(keyed, InvalidInput, "equality deletes need at least one equality id");
-    }
-    Ok(())
+    ensure!(
+        version >= FormatVersion::V3 || !file.is_deletion_vector(),
+        InvalidInput,
+        "format version {version} cannot hold a deletion vector"
+    );
+    file.check_deletes(ErrorKind::InvalidInput)
 }
 
 #[inline]

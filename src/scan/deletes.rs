@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::equality::{EqualityDeletes, KeyColumns};
 use super::task::{Run, Runs};
-use crate::error::{Result, ensure, err, quoted};
+use crate::error::{ErrorKind, Result, ensure, err, quoted};
 use crate::manifest::{DataFile, FileContent, ManifestEntry};
 use crate::record::field_id::DELETE_FILE_PATH;
 use crate::types::PartitionSpec;
@@ -68,29 +68,17 @@ impl DeleteIndex {
             HashMap::<Box<[u8]>, std::collections::BTreeMap<Vec<i32>, Vec<Entry>>>::new();
         for entry in entries {
             let (file, mut key) = (entry.data_file(), Vec::new());
+            file.check_deletes(ErrorKind::Corrupt)
+                .map_err(|error| error.at(quoted(file.file_path())))?;
             if file.content() == FileContent::EqualityDeletes {
                 let ids = file.equality_ids().map(Vec::from_iter).unwrap_or_default();
-                ensure!(
-                    !ids.is_empty(),
-                    Corrupt,
-                    "{} has no equality ids",
-                    quoted(file.file_path())
-                );
+
                 if !is_global(file.spec_id()) {
                     file.partition_key(&mut key);
                 }
                 equalities.entry(key.into()).or_default().entry(ids).or_default().push(entry);
             } else if file.is_deletion_vector() {
-                let data_file = file
-                    .referenced_data_file()
-                    .filter(|_| file.content_offset().and(file.content_size_in_bytes()).is_some());
-                let data_file = data_file.ok_or_else(|| {
-                    err!(
-                        Corrupt,
-                        "a vector in {} lacks its data file or range",
-                        quoted(file.file_path())
-                    )
-                })?;
+                let data_file = file.referenced_data_file().unwrap_or_default();
                 let other = vectors.insert(data_file.into(), Arc::new([entry.trimmed(statistics)]));
                 ensure!(other.is_none(), Corrupt, "{} has two deletion vectors", quoted(data_file));
             } else if let Some(data_file) = referenced_file(file) {

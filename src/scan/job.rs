@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::deletes::DeleteIndex;
 use super::sift::{Assignment, Sieve, Sifted};
 use crate::error::Result;
-use crate::manifest::{ManifestPart, ManifestReader, Status};
+use crate::manifest::{ManifestPart, ManifestReader};
 use crate::table::{ListedManifest, Snapshot, in_file, read_list};
 
 /// A part takes a millisecond or two, and its tasks about a megabyte.
@@ -51,9 +51,7 @@ pub(super) enum Found {
 impl Assignment {
     /// Whether the list's counts show that the manifest makes one part.
     fn is_small(&self) -> bool {
-        let counts =
-            Status::ALL.map(|status| self.manifest.file.files_count(status).map(i64::from));
-        counts.into_iter().sum::<Option<i64>>().is_some_and(|all| all <= ENTRIES_PER_PART as i64)
+        self.manifest.file.entries_count().is_some_and(|all| all <= ENTRIES_PER_PART as i64)
     }
 }
 

@@ -1,8 +1,8 @@
 //! Checking one live entry by itself.
 
 use super::findings::Report;
-use crate::error::quoted;
-use crate::manifest::{FileContent, ManifestEntry, ManifestFile};
+use crate::error::{ErrorKind, quoted};
+use crate::manifest::{ManifestEntry, ManifestFile};
 use crate::table::Snapshot;
 use crate::types::{Field, Type, Value};
 
@@ -42,13 +42,7 @@ pub(super) fn check_entry(
         Some(_) => {}
     }
 
-    let range = file.content_offset().and(file.content_size_in_bytes());
-    if file.is_deletion_vector() && range.and(file.referenced_data_file()).is_none() {
-        report.error(format!("a vector in {} lacks its data file or range", path()));
-    }
-    if file.content() == FileContent::EqualityDeletes
-        && file.equality_ids().is_none_or(|ids| ids.len() == 0)
-    {
-        report.error(format!("{} has no equality ids", path()));
+    if let Err(error) = file.check_deletes(ErrorKind::Corrupt) {
+        report.error(format!("{}: {error}", path()));
     }
 }
