@@ -1,10 +1,7 @@
 package org.apache.iceberg;
 
-import java.io.File;
 import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.LocationProvider;
-import org.apache.iceberg.io.OutputFile;
 
 /**
  * A table on the local disk, without Hadoop or a catalog. A commit only writes the next metadata
@@ -53,22 +50,5 @@ final class FolderTable implements TableOperations {
   @Override
   public LocationProvider locationProvider() {
     return LocationProviders.locationsFor(current.location(), current.properties());
-  }
-
-  private record LocalIO() implements FileIO {
-    @Override
-    public InputFile newInputFile(String path) {
-      return Files.localInput(path);
-    }
-
-    @Override
-    public OutputFile newOutputFile(String path) {
-      return Files.localOutput(path);
-    }
-
-    @Override
-    public void deleteFile(String path) {
-      new File(path).delete();
-    }
   }
 }

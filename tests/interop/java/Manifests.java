@@ -13,8 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
 import org.apache.iceberg.encryption.PlaintextEncryptionManager;
-import org.apache.iceberg.io.FileIO;
-import org.apache.iceberg.io.InputFile;
 import org.apache.iceberg.io.OutputFile;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.ObjectMapper;
@@ -288,22 +286,5 @@ final class Manifests {
     Map<Integer, String> map = new LinkedHashMap<>();
     bounds.forEach((id, bound) -> map.put(id, hex(bound)));
     return map;
-  }
-
-  private record LocalIO() implements FileIO {
-    @Override
-    public InputFile newInputFile(String path) {
-      return Files.localInput(path);
-    }
-
-    @Override
-    public OutputFile newOutputFile(String path) {
-      return Files.localOutput(path);
-    }
-
-    @Override
-    public void deleteFile(String path) {
-      throw new UnsupportedOperationException();
-    }
   }
 }
