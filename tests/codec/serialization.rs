@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 
+use iceberg_manifest::{FileScanTask, ManifestFile};
 use serde::{Serialize, de::DeserializeOwned};
 
 use crate::support::dialect::Dialect;
@@ -35,4 +36,15 @@ fn entries_serialize_under_the_specs_names() {
     let json = serde_json::to_value(added(file(0))).unwrap();
     assert_eq!((&json["status"], &json["snapshot_id"]), (&"added".into(), &SNAPSHOT.into()));
     assert_eq!(json["data_file"]["value_counts"], serde_json::json!([[1, 10], [2, 10]]));
+}
+
+/// Never change these files: they stand for what programs have stored.
+#[test]
+fn what_the_first_release_serialized_still_reads() {
+    type Stored = (FileScanTask, ManifestFile);
+    let text = include_str!("../data/serde/first.json");
+    let stored: Stored = serde_json::from_str(text).unwrap();
+    assert_eq!(serde_json::to_string(&stored).unwrap(), text.trim_end());
+    let binary = include_bytes!("../data/serde/first.postcard");
+    assert_eq!(postcard::from_bytes::<Stored>(binary).unwrap(), stored);
 }
