@@ -1,5 +1,9 @@
-//! Fills `corpus/` with inputs that get past the header: files from the crate's writers, and the
-//! Avro files in the folders given as arguments.
+//! Fills `corpus/` with inputs that get past the header: files from the crate's writers, files in
+//! other writers' dialects, and the Avro files in the folders given as arguments.
+
+#[allow(dead_code)]
+#[path = "../../tests/codec/support/mod.rs"]
+mod support;
 
 use std::fs;
 use std::io::Read;
@@ -30,6 +34,7 @@ fn main() {
         add_file(&format!("list-{index}"), &list);
     }
     assert!(written >= 30, "the writer refuses most samples, so they test little");
+    add_dialects(&mut random);
     for (index, text) in filter::SEEDS.iter().enumerate() {
         assert!(filter::check(text), "{text} is refused, so it tests little");
         save("filter", &index.to_string(), text.as_bytes());
@@ -59,6 +64,21 @@ fn add_folder(folder: &Path) {
             let name = [folder, &path].map(|part| part.file_name().unwrap().to_string_lossy());
             add_file(&name.join("-"), &fs::read(&path).unwrap());
         }
+    }
+}
+
+/// The crate's own files never lead to the code for unusual layouts.
+fn add_dialects(random: &mut fastrand::Rng) {
+    use support::{dialect::Dialect, sample};
+    for (index, version) in support::VERSIONS.into_iter().cycle().take(60).enumerate() {
+        let dialect = Dialect { codec: None, ..Dialect::random(random) };
+        let mut partition = sample::partition_types(version);
+        random.shuffle(&mut partition);
+        partition.truncate(3);
+        let manifest = dialect.manifest(&sample::Sample::new(random, version, partition, 2));
+        add_file(&format!("dialect-manifest-{index}"), &manifest.to_bytes());
+        let list = dialect.list(version, &sample::manifests(random, version));
+        add_file(&format!("dialect-list-{index}"), &list.to_bytes());
     }
 }
 

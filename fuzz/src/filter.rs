@@ -12,10 +12,19 @@ const COLUMNS: &str = "b boolean; i! int; l long; f float; d double; n decimal(3
 const SPEC: &str = "identity b, truncate[10] i, bucket[4] l, truncate[7] l, identity d, \
     truncate[50] n, month day, hour ts, day tz, year ns, truncate[2] s, identity u, truncate[1] x";
 
+/// Columns of which the files say nothing.
+const NESTED: &str = r#"[
+    {"id": 20, "name": "p", "required": true, "type": {"type": "struct", "fields": [
+        {"id": 21, "name": "q", "required": true, "type": "int"},
+        {"id": 22, "name": "r", "required": false, "type":
+            {"type": "list", "element-id": 23, "element": "int", "element-required": true}}]}},
+    {"id": 24, "name": "v", "required": false, "type": "variant"},
+    {"id": 25, "name": "p.s", "required": false, "type": "string"}]"#;
+
 /// Each column is a number, or these bytes of it.
 const ROWS: [i64; 5] = [0, -1, 0x6162_6364, i64::MIN, i64::MAX];
 
-pub const SEEDS: [&str; 9] = [
+pub const SEEDS: [&str; 10] = [
     "b = true OR NOT (i < -2147483648 AND l >= 9223372036854775807)",
     "i IN (0, -1, 1.5) AND l NOT IN (1e3) OR l <> 0",
     "f BETWEEN -0.0 AND 1e39 OR d IS NOT NAN AND d <= 'Infinity'",
@@ -25,12 +34,15 @@ pub const SEEDS: [&str; 9] = [
     "ns NOT BETWEEN '1677-09-21' AND '2262-04-11 23:47:16.854775807Z'",
     "s LIKE 'dc%' OR s NOT LIKE 'é_%' AND s > 'it''s' AND s IS NULL",
     "u <= 'f79c3e09-677c-4bbd-a479-3f349cb785e7' OR x = X'00ff'",
+    "p.q < 1 OR p IS NULL AND p.r IS NOT NULL OR v.w = 1 OR \"p.s\" LIKE 'a%'",
 ];
 
 /// A file for each row, with exact bounds and no null.
 static TABLE: LazyLock<Table> = LazyLock::new(|| {
     let mut builder = TableBuilder::new(V3, COLUMNS);
     builder.partition_by(SPEC);
+    let columns = builder.json["schemas"][0]["fields"].as_array_mut().unwrap();
+    columns.append(&mut serde_json::from_str(NESTED).unwrap());
     let files = ROWS.map(|number| {
         let row =
             Vec::from_iter(builder.schema.fields().iter().map(|c| cell(number, c.field_type())));
