@@ -168,6 +168,7 @@ impl SnapshotTransaction {
 
     /// States that the change only moves rows between files. The operation is then `replace`, and
     /// new data files get the data sequence number of the snapshot read.
+    /// [Name that snapshot](Self::set_read_snapshot), or rows deleted meanwhile may come back.
     pub fn mark_compaction(&mut self) -> &mut Self {
         self.is_compaction = true;
         self
