@@ -13,7 +13,6 @@ mod files;
 mod manifests;
 mod merge;
 mod metadata_edit;
-
 mod news;
 mod pending;
 mod rewrite;
