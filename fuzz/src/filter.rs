@@ -1,10 +1,10 @@
 //! Any text as a filter, on a table with a column of each type.
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 
 use iceberg_manifest::{Expr, Table, Type, Value};
 
-use crate::tables::{TableBuilder, V3, file, plan, try_plan};
+use crate::tables::{MemoryStorage, TableBuilder, V3, file, plan, try_plan};
 
 const COLUMNS: &str = "b boolean; i! int; l long; f float; d double; n decimal(38,9); day date; \
     t time; ts timestamp; tz timestamptz; ns timestamp_ns; s string; u uuid; x binary";
@@ -38,7 +38,7 @@ pub const SEEDS: [&str; 10] = [
 ];
 
 /// A file for each row, with exact bounds and no null.
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
+static TABLE: LazyLock<(Table, Arc<MemoryStorage>)> = LazyLock::new(|| {
     let mut builder = TableBuilder::new(V3, COLUMNS);
     builder.partition_by(SPEC);
     let columns = builder.json["schemas"][0]["fields"].as_array_mut().unwrap();
@@ -53,7 +53,8 @@ static TABLE: LazyLock<Table> = LazyLock::new(|| {
         let file = file(number).with_partition(tuple).with_null_value_counts(zeros());
         file.with_nan_value_counts(zeros()).with_lower_bounds(bounds()).with_upper_bounds(bounds())
     });
-    builder.add(files[..2].to_vec()).add(files[2..].to_vec()).commit().table()
+    builder.add(files[..2].to_vec()).add(files[2..].to_vec()).commit();
+    (builder.table(), builder.storage)
 });
 
 fn cell(number: i64, of: &Type) -> Value<'static> {
@@ -72,7 +73,10 @@ fn cell(number: i64, of: &Type) -> Value<'static> {
 /// Returns whether the text was a filter on the table.
 pub fn check(text: &str) -> bool {
     let Ok(filter) = text.parse::<Expr>() else { return false };
-    let scan = |filter| TABLE.scan().filter(filter).threads(1).explain(true);
+    let (table, storage) = &*TABLE;
+    // Or its log of reads would grow until a long run hits the memory cap.
+    storage.take_reads();
+    let scan = |filter| table.scan().filter(filter).threads(1).explain(true);
     let Ok(mut tasks) = try_plan(scan(!filter.clone())) else { return false };
     tasks.extend(plan(scan(filter)));
     for path in ROWS.map(|number| number.to_string()) {
