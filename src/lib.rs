@@ -16,6 +16,8 @@ mod puffin;
 
 mod expr;
 
+mod storage;
+
 mod table;
 
 mod scan;
@@ -45,8 +47,9 @@ pub use scan::{
     PruningCounts, Scan, ScanReport, Tasks,
 };
 #[cfg(feature = "object-store")]
-pub use table::ObjectStorage;
-pub use table::{LocalStorage, Snapshot, SnapshotRef, Storage, Table, TableMetadata};
+pub use storage::ObjectStorage;
+pub use storage::{LocalStorage, Storage};
+pub use table::{Snapshot, SnapshotRef, Table, TableMetadata};
 pub use types::{
     Field, FormatVersion, Partition, PartitionField, PartitionSpec, Schema, Transform, Type, Value,
 };

@@ -3,9 +3,9 @@
 use std::time::{Duration, Instant};
 
 use super::TableId;
-use crate::commit::{PendingCommit, Settings, SnapshotTransaction, TableCommit, random};
+use crate::commit::{PendingCommit, SnapshotTransaction, TableCommit, random};
 use crate::error::{Error, ErrorKind, Result};
-use crate::table::{Snapshot, Table};
+use crate::table::{Properties, RetryPolicy, Snapshot, Table};
 
 /// Blocking access to tables by name. Implement it to commit through your own catalog, or use the
 /// [`DirectoryCatalog`](super::DirectoryCatalog).
@@ -105,7 +105,7 @@ fn retry(
         error.with_kind(ErrorKind::CommitStateUnknown).at(place)
     };
     let mut table = catalog.load_table(id)?;
-    let (settings, mut retries) = (Settings::of(table.metadata())?, 0);
+    let (policy, mut retries) = (Properties::of(table.metadata()).retry_policy()?, 0);
     loop {
         let commit = pending.stage(&table)?;
         let lost = match catalog.commit(id, &commit) {
@@ -116,9 +116,9 @@ fn retry(
                 _ => return Err(unknown(error)),
             },
         };
-        let goes_on = retries < settings.retries && start.elapsed() < settings.total_timeout;
+        let goes_on = retries < policy.retries && start.elapsed() < policy.total_timeout;
         if goes_on {
-            std::thread::sleep(backoff(&settings, retries));
+            std::thread::sleep(backoff(&policy, retries));
         }
         // A client that sends a request again can lose the race to its own first try.
         table = catalog.load_table(id).map_err(unknown)?;
@@ -133,7 +133,7 @@ fn retry(
 }
 
 /// Doubles each time, with a random part so that those who lost together do not return together.
-fn backoff(settings: &Settings, retries: u32) -> Duration {
-    let least = settings.min_wait.saturating_mul(2_u32.saturating_pow(retries));
-    least.saturating_add(least / 256 * (random() % 256) as u32).min(settings.max_wait)
+fn backoff(policy: &RetryPolicy, retries: u32) -> Duration {
+    let least = policy.min_wait.saturating_mul(2_u32.saturating_pow(retries));
+    least.saturating_add(least / 256 * (random() % 256) as u32).min(policy.max_wait)
 }

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value as Json, json};
 
-use crate::commit::{Settings, now_ms};
+use crate::commit::now_ms;
 use crate::error::{Result, ensure, quoted};
 use crate::manifest::{ManifestContent, ManifestMetadata};
-use crate::table::TableMetadata;
+use crate::table::{Properties, TableMetadata};
 use crate::types::{
     FIRST_PARTITION_FIELD_ID, Field, FormatVersion, PartitionSpec, Schema, Transform, Type,
 };
@@ -97,7 +97,7 @@ impl TableDefinition {
             table["next-row-id"] = 0.into();
         }
         let metadata = TableMetadata::from_json(table.to_string().as_bytes())?;
-        Settings::of(&metadata)?;
+        Properties::of(&metadata).check_all()?;
         Ok(metadata)
     }
 

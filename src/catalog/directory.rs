@@ -5,12 +5,10 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::{Catalog, TableDefinition, TableId};
-use crate::commit::{Settings, TableCommit};
+use crate::commit::TableCommit;
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
-use crate::table::{
-    LocalStorage, Newest, Snapshot, Storage, Table, TableMetadata, Version, in_file, read_metadata,
-    split_scheme,
-};
+use crate::storage::{LocalStorage, Storage, in_file, split_scheme};
+use crate::table::{Newest, Properties, Snapshot, Table, TableMetadata, Version, read_metadata};
 
 /// Tables in folders under a warehouse, laid out as Java's `HadoopCatalog` has them.
 ///
@@ -73,7 +71,8 @@ impl DirectoryCatalog {
         if self.list(&folder)?.iter().any(|name| Version::of(name).is_some()) {
             return Err(exists());
         }
-        let location = self.publish(&folder, 1, metadata.as_json(), &Settings::of(&metadata)?)?;
+        let gzips = Properties::of(&metadata).gzips_metadata()?;
+        let location = self.publish(&folder, 1, metadata.as_json(), gzips)?;
         let location = location.ok_or_else(exists)?;
         self.hint(&folder, 1);
         Ok(Table::new(Arc::clone(&self.storage), location, metadata))
@@ -136,11 +135,10 @@ impl DirectoryCatalog {
         folder: &str,
         version: u64,
         json: &str,
-        settings: &Settings,
+        gzips: bool,
     ) -> Result<Option<String>> {
         // The name must be the one that Java would choose, or both could make this version.
-        let (ending, zipped) =
-            if settings.zips_metadata { (".gz", Some(gzip(json)?)) } else { ("", None) };
+        let (ending, zipped) = if gzips { (".gz", Some(gzip(json)?)) } else { ("", None) };
         let location = format!("{folder}/metadata/v{version}{ending}.metadata.json");
         match self.storage.create(&location, zipped.as_deref().unwrap_or(json.as_bytes())) {
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
@@ -156,14 +154,14 @@ impl DirectoryCatalog {
 
     /// Where old versions are deleted, a writer that stalls can create one a second time, behind
     /// the table's back. So look before calling it a commit, and before a hint leads Java to it.
-    fn delete_old(&self, folder: &str, made: u64, commit: &TableCommit, kept: usize) -> Result<()> {
+    fn delete_old(&self, folder: &str, made: u64, commit: &TableCommit, kept: u64) -> Result<()> {
         let names = self.list(folder).map_err(unknown)?;
         if newest(&names).map_err(unknown)?.0 == made {
             self.hint(folder, made);
         } else {
             self.confirm(folder, made, commit.snapshot())?;
         }
-        let oldest = made.saturating_sub(kept as u64);
+        let oldest = made.saturating_sub(kept);
         let is_old =
             |name: &&String| matches!(Version::of(name), Some(Version::Numbered(n)) if n < oldest);
         for name in names.iter().filter(is_old) {
@@ -195,11 +193,12 @@ impl Catalog for DirectoryCatalog {
         let folder = self.folder(id)?;
         let (version, table) = self.current(&folder)?;
         let json = commit.apply(table.metadata(), table.metadata_location())?;
-        let (settings, version) = (Settings::of(table.metadata())?, version.saturating_add(1));
-        let location = self.publish(&folder, version, &json, &settings).map_err(unknown)?;
+        let (properties, version) = (Properties::of(table.metadata()), version.saturating_add(1));
+        let (gzips, kept) = (properties.gzips_metadata()?, properties.previous_versions_max()?);
+        let location = self.publish(&folder, version, &json, gzips).map_err(unknown)?;
         ensure!(location.is_some(), LostRace, "another commit has made version {version}");
-        if settings.deletes_old_metadata {
-            return self.delete_old(&folder, version, commit, settings.previous_versions);
+        if properties.deletes_old_metadata() {
+            return self.delete_old(&folder, version, commit, kept);
         }
         self.hint(&folder, version);
         Ok(())

@@ -11,13 +11,13 @@ use super::manifests::{Output, stored_fixed_encoding};
 use super::news::Before;
 use super::rewrite::Rewritten;
 use super::survey::{Search, Survey};
-use super::{Settings, SnapshotTransaction, TableCommit, now_ms, summary, validate};
+use super::{SnapshotTransaction, TableCommit, now_ms, summary, validate};
 use crate::error::{Result, ensure, err, quoted};
 use crate::manifest::{
-    DataFile, ManifestContent, ManifestFile, ManifestListMetadata, ManifestListWriter,
+    DataFile, ManifestContent, ManifestFile, ManifestListMetadata, ManifestListWriter, WriteOptions,
 };
 use crate::record::FixedEncoding;
-use crate::table::{ListedManifest, Snapshot, Table, TableMetadata};
+use crate::table::{ListedManifest, Properties, Snapshot, Table, TableMetadata};
 use crate::types::FormatVersion;
 
 /// What earlier attempts have read and written.
@@ -44,7 +44,6 @@ pub(super) struct Attempt<'a> {
     table: &'a Table,
     snapshot_id: i64,
     files: &'a Files,
-    settings: Settings,
     parent: Option<&'a Snapshot>,
 }
 
@@ -71,19 +70,12 @@ impl<'a> Attempt<'a> {
                 "the parent snapshot is {found}, not {required} as required"
             ));
         }
-        Ok(Self {
-            tx,
-            table,
-            snapshot_id,
-            files,
-            settings: Settings::of(table.metadata())?,
-            parent,
-        })
+        Ok(Self { tx, table, snapshot_id, files, parent })
     }
 
     /// The commit, and the locations of the new files that it needs.
     pub(super) fn run(&self, reusable: &mut Reusable) -> Result<(TableCommit, HashSet<String>)> {
-        let Self { tx, table, snapshot_id, files, ref settings, parent } = *self;
+        let Self { tx, table, snapshot_id, files, parent } = *self;
         let added_paths = validate::validate(tx, table.metadata())?;
         let manifests = self.manifests(parent)?;
         let fixed_encoding = stored_fixed_encoding(table, &manifests)?.or(tx.fixed_encoding);
@@ -97,7 +89,8 @@ impl<'a> Attempt<'a> {
             Changes::new(tx, &survey, table.storage())?;
         let operation = summary::operation(tx, &added, !marked.is_empty(), &removed)?;
 
-        let output = Output { table, settings, files, snapshot_id, fixed_encoding };
+        let options = &Properties::of(table.metadata()).write_options()?;
+        let output = Output { table, options, files, snapshot_id, fixed_encoding };
         let adds = match &mut reusable.adds {
             Some(adds) => adds,
             none => none.insert(output.add(added.iter().copied(), self.data_sequence_number()?)?),
@@ -111,7 +104,7 @@ impl<'a> Attempt<'a> {
 
         let mut list = Vec::from_iter(adds.iter().chain(&vectors.manifests).chain(carried));
         list.sort_by_key(|manifest| manifest.content() != ManifestContent::Data);
-        let mut snapshot = self.write_list(&list)?;
+        let mut snapshot = self.write_list(&list, options)?;
         added.extend(&vectors.files);
         let mut summary = summary::summary(operation, &added, &removed, parent, &list);
         summary.extend(tx.props.clone());
@@ -163,7 +156,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// Writes the manifest list, and returns the snapshot that has it, but for its summary.
-    fn write_list(&self, manifests: &[&ManifestFile]) -> Result<Json> {
+    fn write_list(&self, manifests: &[&ManifestFile], options: &WriteOptions) -> Result<Json> {
         let (table, id) = (self.table.metadata(), self.snapshot_id);
         let parent_id = self.parent.map(Snapshot::snapshot_id);
         let number = table.last_sequence_number().checked_add(1);
@@ -174,17 +167,18 @@ impl<'a> Attempt<'a> {
             (FormatVersion::V2, _) => {
                 (ManifestListMetadata::v2(id, parent_id, number), Some(number), None)
             }
-            (FormatVersion::V3, Some(first @ 0..)) => {
+            (FormatVersion::V3, Some(next @ 0..)) => {
+                // Another writer may have left `next-row-id` below ids that are in use.
+                let first = next.max(table.assigned_row_ids_end().unwrap_or(0));
                 (ManifestListMetadata::v3(id, parent_id, number, first), Some(number), Some(first))
             }
             _ => return Err(err!(Corrupt, "the table has no valid `next-row-id`")),
         };
         let mut bytes = Vec::new();
-        let mut writer =
-            ManifestListWriter::with_options(&mut bytes, &list, &self.settings.write_options)?;
+        let mut writer = ManifestListWriter::with_options(&mut bytes, &list, options)?;
         manifests.iter().try_for_each(|manifest| writer.write(manifest))?;
         let next_row_id = writer.finish()?.next_row_id();
-        let folder = &self.settings.metadata_folder;
+        let folder = Properties::of(table).metadata_folder();
         let locate = |name: &str| format!("{folder}/snap-{id}-{name}.avro");
 
         // Java refuses metadata whose times run backwards, and another writer's clock may be fast.

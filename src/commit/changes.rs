@@ -10,7 +10,7 @@ use crate::error::{Result, ensure, quoted};
 use crate::manifest::{DataFile, FileContent};
 use crate::puffin::DeletionVector;
 use crate::scan::vector;
-use crate::table::{Storage, load_vector, on_threads};
+use crate::storage::{Storage, load_vector, on_threads};
 
 /// A data file, and all of its deleted rows.
 pub(super) type Marked = (DataFile<'static>, DeletionVector);

@@ -10,7 +10,7 @@ use super::news::{Before, News};
 use super::survey::{Located, Search, Survey, attached_to, partition_key};
 use crate::error::{Result, ensure, err, quoted};
 use crate::manifest::{DataFile, FileContent};
-use crate::table::Storage;
+use crate::storage::Storage;
 
 pub(super) struct Comparison<'a> {
     pub(super) tx: &'a SnapshotTransaction,

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, HashSet};
 use crate::error::Result;
 use crate::manifest::DataFile;
 use crate::puffin::MAGIC;
-use crate::table::{Storage, on_threads};
+use crate::storage::{Storage, on_threads};
 
 /// The files in which the `removed` vectors fill all from the first magic bytes to the footer's.
 pub(super) fn emptied<'a>(

@@ -5,7 +5,8 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crate::error::Result;
-use crate::table::{Storage, Table, in_file};
+use crate::storage::{Storage, in_file};
+use crate::table::Table;
 
 type Written = Vec<(Arc<dyn Storage>, String)>;
 

@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::Settings;
 use super::changes::Marked;
 use super::files::Files;
 use crate::error::{Result, ensure, err, quoted};
 use crate::manifest::{
     DataFile, FileContent, FileFormat, ManifestContent, ManifestEntry, ManifestFile,
-    ManifestMetadata, RollingManifestWriter, WrittenManifest,
+    ManifestMetadata, RollingManifestWriter, WriteOptions, WrittenManifest,
 };
 use crate::puffin::PuffinWriter;
 use crate::record::FixedEncoding;
-use crate::table::{ListedManifest, Table, TableMetadata, cores, in_file, on_threads};
+use crate::storage::{cores, in_file, on_threads};
+use crate::table::{ListedManifest, Properties, Table, TableMetadata};
 use crate::types::{Field, PartitionSpec, Transform, Type, Value};
 
 /// As in Java. Fewer would only make more small manifests.
@@ -21,13 +21,17 @@ const MIN_FILES_PER_THREAD: usize = 10_000;
 /// Where and how one attempt writes.
 pub(super) struct Output<'a> {
     pub(super) table: &'a Table,
-    pub(super) settings: &'a Settings,
+    pub(super) options: &'a WriteOptions,
     pub(super) files: &'a Files,
     pub(super) snapshot_id: i64,
     pub(super) fixed_encoding: Option<FixedEncoding>,
 }
 
 impl Output<'_> {
+    pub(super) fn properties(&self) -> Properties<'_> {
+        Properties::of(self.table.metadata())
+    }
+
     /// Writes the manifests that add `files`. Data files get `sequence_number`, if there is one.
     pub(super) fn add<'f>(
         &self,
@@ -70,9 +74,9 @@ impl Output<'_> {
         metadata: &ManifestMetadata,
         sequence_number: Option<i64>,
     ) -> Result<Vec<ManifestFile>> {
-        let Settings { write_options, target_bytes, .. } = self.settings;
+        let target_bytes = self.properties().manifest_target_bytes()?;
         let store = |bytes: Vec<u8>, written| self.store(&bytes, &written);
-        let mut writer = RollingManifestWriter::new(metadata, write_options, *target_bytes, store);
+        let mut writer = RollingManifestWriter::new(metadata, self.options, target_bytes, store);
         for file in files {
             let entry = ManifestEntry::added(self.snapshot_id, file.unnumbered());
             writer.write(&match sequence_number {
@@ -92,7 +96,7 @@ impl Output<'_> {
         let blobs =
             marked.iter().map(|(data, vector)| writer.write_vector(data.file_path(), vector));
         let blobs: Vec<_> = blobs.collect::<Result<_>>()?;
-        let (bytes, folder) = (writer.finish()?, &self.settings.data_folder);
+        let (bytes, folder) = (writer.finish()?, self.properties().data_folder());
         let locate = |name: &str| format!("{folder}/{name}-deletes.puffin");
         let location = self.files.create(self.table, &bytes, locate)?;
         let files = marked.iter().zip(blobs).map(|((data, vector), blob)| {
@@ -140,7 +144,7 @@ impl Output<'_> {
     }
 
     pub(super) fn store(&self, bytes: &[u8], written: &WrittenManifest) -> Result<ManifestFile> {
-        let folder = &self.settings.metadata_folder;
+        let folder = self.properties().metadata_folder();
         let location =
             self.files.create(self.table, bytes, |name| format!("{folder}/{name}.avro"))?;
         Ok(written.to_manifest_file(location, self.snapshot_id))

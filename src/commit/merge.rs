@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use smallvec::{SmallVec, smallvec};
 
-use super::Settings;
-use crate::table::ListedManifest;
+use crate::error::Result;
+use crate::table::{ListedManifest, Properties};
 
 /// Places in a manifest list: nearly always one.
 pub(super) type Bin = SmallVec<[usize; 1]>;
@@ -16,7 +16,9 @@ pub(super) type Bin = SmallVec<[usize; 1]>;
 /// Neighbours of one spec and content are packed from the oldest on, once there are enough of them.
 /// The newest bin waits until it has enough by itself, or every commit would rewrite it. This
 /// commit's own manifest counts, but is merged by a later one, so that a retry can keep it.
-pub(super) fn bins(manifests: &[ListedManifest], settings: &Settings) -> Vec<Bin> {
+pub(super) fn bins(manifests: &[ListedManifest], properties: Properties<'_>) -> Result<Vec<Bin>> {
+    let min_count = properties.min_count_to_merge()?;
+    let target_bytes = properties.manifest_target_bytes()?;
     let mut groups = HashMap::<_, Vec<usize>>::new();
     for (place, ListedManifest { file, is_inline }) in manifests.iter().enumerate().rev() {
         if file.has_live_files() {
@@ -25,15 +27,14 @@ pub(super) fn bins(manifests: &[ListedManifest], settings: &Settings) -> Vec<Bin
             groups.entry(key).or_default().push(place);
         }
     }
-    let is_enough = |places: &[usize]| {
-        settings.min_count_to_merge.is_some_and(|least| places.len() + 1 >= least)
-    };
+    let is_enough =
+        |places: &[usize]| min_count.is_some_and(|least| places.len() as u64 + 1 >= least);
     let mut bins = Vec::new();
     for group in groups.into_values() {
         let (mut newest, mut size) = (Bin::new(), 0_u64);
         for &place in &group {
             let length = manifests[place].file.manifest_length().max(0) as u64;
-            let fits = size.saturating_add(length) <= settings.target_bytes && is_enough(&group);
+            let fits = size.saturating_add(length) <= target_bytes && is_enough(&group);
             if !fits && !newest.is_empty() {
                 bins.push(std::mem::take(&mut newest));
                 size = 0;
@@ -49,5 +50,5 @@ pub(super) fn bins(manifests: &[ListedManifest], settings: &Settings) -> Vec<Bin
     }
     bins.iter_mut().for_each(|bin| bin.reverse());
     bins.sort_unstable();
-    bins
+    Ok(bins)
 }

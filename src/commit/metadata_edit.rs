@@ -45,9 +45,11 @@ impl<'a> Object<'a> {
     }
 
     /// Drops all but the last `count` items of the array under `key`.
-    pub(super) fn keep_last(&mut self, key: &str, count: usize) -> Result<()> {
+    pub(super) fn keep_last(&mut self, key: &str, count: u64) -> Result<()> {
         let items: Vec<&RawValue> = parse(self.get(key).unwrap_or("[]"))?;
-        let kept = items[items.len().saturating_sub(count)..].iter().map(|item| item.get());
+        let kept = items[items.len().saturating_sub(count.try_into().unwrap_or(usize::MAX))..]
+            .iter()
+            .map(|item| item.get());
         let text = format!("[{}]", Vec::from_iter(kept).join(","));
         self.0.insert(key.into(), text.into());
         Ok(())

@@ -17,7 +17,6 @@ mod news;
 mod pending;
 mod rewrite;
 mod scope;
-mod settings;
 mod summary;
 mod survey;
 mod table_commit;
@@ -28,8 +27,6 @@ pub use file_ref::FileRef;
 pub use pending::PendingCommit;
 pub use table_commit::TableCommit;
 pub use transaction::SnapshotTransaction;
-
-pub(crate) use settings::Settings;
 
 /// The time in milliseconds since 1970.
 pub(crate) fn now_ms() -> i64 {

@@ -5,7 +5,8 @@ use crate::error::Result;
 use crate::manifest::{FileContent, ManifestEntry};
 use crate::puffin::DeletionVector;
 use crate::scan::{DeleteIndex, Runs, oldest, vector};
-use crate::table::{Storage, TableMetadata, load_vector};
+use crate::storage::{Storage, load_vector};
+use crate::table::TableMetadata;
 
 /// The snapshot that the transaction read.
 pub(super) enum Before {

@@ -8,7 +8,8 @@ use super::merge::{Bin, bins};
 use super::survey::{ManifestKey, key_of};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::manifest::{ManifestFile, ManifestReader, ManifestWriter, Status};
-use crate::table::{ListedManifest, in_file, in_parallel, on_threads};
+use crate::storage::{in_file, in_parallel, on_threads};
+use crate::table::ListedManifest;
 use crate::types::{Field, FormatVersion, Type};
 
 /// A manifest, and the entries that are removed from it.
@@ -34,7 +35,7 @@ impl Output<'_> {
         };
         let stays = |bin: &Bin| matches!(bin[..], [only] if self.stays(&source(only)));
 
-        let bins = bins(manifests, self.settings);
+        let bins = bins(manifests, self.properties())?;
         let todo = bins.iter().filter(|bin| !stays(bin) && !rewritten.contains_key(&key(bin)));
         let (todo, storage) = (Vec::from_iter(todo), self.table.storage());
         // The bins share the reads that may be in flight.
@@ -98,8 +99,7 @@ impl Output<'_> {
         // The table may have forgotten that a field is `fixed[N]`, and so have no form to follow.
         let form = self.fixed_encoding.or(first.fixed_encoding()).unwrap_or_default();
         let (metadata, mut bytes) = (metadata.with_fixed_encoding(form), Vec::new());
-        let mut writer =
-            ManifestWriter::with_options(&mut bytes, &metadata, &self.settings.write_options)?;
+        let mut writer = ManifestWriter::with_options(&mut bytes, &metadata, self.options)?;
         let others = (1..sources.len()).map(|place| open(place).map(|(reader, _)| reader));
         for (reader, (manifest, drops)) in [Ok(first)].into_iter().chain(others).zip(sources) {
             self.copy(reader?, drops, &mut writer)

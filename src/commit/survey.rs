@@ -9,7 +9,8 @@ use super::scope::Scope;
 use crate::error::{Error, Result};
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestEntry};
 use crate::scan::{DeleteIndex, KeyColumns, Runs, oldest, referenced_file, vector};
-use crate::table::{ListedManifest, Table, TableMetadata, in_file, in_parallel};
+use crate::storage::{in_file, in_parallel};
+use crate::table::{ListedManifest, Table, TableMetadata};
 
 /// What decides a manifest's entries. One from before version 3 gets its row id later.
 pub(super) type ManifestKey = (String, Option<i64>);

@@ -2,10 +2,9 @@
 
 use serde_json::{Value as Json, json};
 
-use super::Settings;
 use super::metadata_edit::Object;
 use crate::error::{Result, ensure, quoted};
-use crate::table::{MAIN, Snapshot, SnapshotRef, TableMetadata};
+use crate::table::{MAIN, Properties, Snapshot, SnapshotRef, TableMetadata};
 use crate::types::FormatVersion;
 
 /// A snapshot whose files are written, and what must hold for it to become the head of its branch.
@@ -68,7 +67,7 @@ impl TableCommit {
         table.set("last-updated-ms", time.max(updated));
         let previous = json!({"timestamp-ms": updated, "metadata-file": current_location});
         table.push("metadata-log", &previous)?;
-        table.keep_last("metadata-log", Settings::of(current)?.previous_versions)?;
+        table.keep_last("metadata-log", Properties::of(current).previous_versions_max()?)?;
         Ok(table.to_string())
     }
 

@@ -8,7 +8,7 @@ use super::pool::Pool;
 use super::reads::{Reads, read};
 use super::{FileScanTask, Job, JobOutput, JobPart, Planner, ScanReport};
 use crate::error::Result;
-use crate::table::Storage;
+use crate::storage::Storage;
 
 /// More would only take memory.
 const MAX_THREADS: usize = 256;

@@ -7,7 +7,8 @@ use super::deletes::DeleteIndex;
 use super::sift::{Assignment, Sieve, Sifted};
 use crate::error::Result;
 use crate::manifest::{ManifestPart, ManifestReader};
-use crate::table::{ListedManifest, Snapshot, in_file, read_list};
+use crate::storage::in_file;
+use crate::table::{ListedManifest, Snapshot, read_list};
 
 /// A part takes a millisecond or two, and its tasks about a megabyte.
 const ENTRIES_PER_PART: u64 = 1500;

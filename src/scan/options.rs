@@ -6,7 +6,8 @@ use super::sift::Sieve;
 use super::{ManifestCache, Planner, Tasks};
 use crate::error::{Result, err, quoted};
 use crate::expr::{BoundFilter, Expr, Pruner};
-use crate::table::{Snapshot, Table, TableMetadata, cores};
+use crate::storage::cores;
+use crate::table::{Snapshot, Table, TableMetadata};
 use crate::types::Schema;
 
 /// A scan to be planned: a snapshot, a filter and some options.

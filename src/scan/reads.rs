@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::pool::Pool;
 use super::{Job, Planner};
 use crate::error::Result;
-use crate::table::{Storage, in_file};
+use crate::storage::{Storage, in_file};
 
 /// No more reads start while this many bytes are on their way or waiting.
 const MAX_BYTES: u64 = 256 << 20;

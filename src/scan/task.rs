@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 use crate::error::Result;
 use crate::manifest::{DataFile, ManifestEntry};
 use crate::puffin::DeletionVector;
-use crate::table::{Storage, load_vector};
+use crate::storage::{Storage, load_vector};
 
 /// Some of a list of delete files. Tasks share the lists, so ten thousand deletes that apply to a
 /// partition cost each of its tasks no more than one.

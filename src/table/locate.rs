@@ -3,8 +3,9 @@
 //! The folder is listed. The version hint would be cheaper, but it may lag, and it says nothing of
 //! a catalog that has since taken the table over.
 
-use super::{Storage, TableMetadata, in_file};
+use super::TableMetadata;
 use crate::error::{Result, err, quoted};
+use crate::storage::{Storage, in_file};
 
 /// The names of the metadata files that have the highest version, under each naming scheme.
 #[derive(Debug, Default)]

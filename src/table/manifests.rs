@@ -1,10 +1,11 @@
 //! A snapshot's manifests, and opening them as the table describes them.
 
-use super::{Snapshot, Table, in_file};
+use super::{Snapshot, Table};
 use crate::error::{Result, ensure, err};
 use crate::manifest::{
     FileHeader, ManifestContent, ManifestFile, ManifestListReader, ManifestReader,
 };
+use crate::storage::in_file;
 use crate::types::PartitionSpec;
 
 /// A manifest of a snapshot.

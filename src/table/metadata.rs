@@ -85,6 +85,13 @@ impl TableMetadata {
         self.next_row_id
     }
 
+    /// The first row id after all those that the snapshots say they assigned, on any branch. In a
+    /// sound table it is at most [`next_row_id`](Self::next_row_id).
+    pub(crate) fn assigned_row_ids_end(&self) -> Option<i64> {
+        let end = |it: &Snapshot| Some(it.first_row_id()?.saturating_add(it.added_rows()?));
+        self.snapshots.iter().filter_map(end).max()
+    }
+
     /// The schema for new data.
     pub fn current_schema(&self) -> &Schema {
         &self.schemas.1[self.schemas.0]

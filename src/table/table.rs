@@ -3,9 +3,10 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use super::TableMetadata;
 use super::locate::{read_metadata, read_newest};
-use super::{LocalStorage, Storage, TableMetadata, in_file, local};
 use crate::error::{Result, err};
+use crate::storage::{LocalStorage, Storage, in_file, table_folder};
 
 /// One version of a table, and the storage that holds its files. Clones are cheap.
 ///
@@ -42,7 +43,7 @@ impl Table {
         } else {
             find(&storage, location)
         }?;
-        let storage = match local::table_folder(&location) {
+        let storage = match table_folder(&location) {
             Some(folder) => storage.mount(recorded_folder(&metadata), folder),
             None => storage,
         };

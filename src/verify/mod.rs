@@ -9,7 +9,8 @@ pub use findings::{Finding, Severity, Verification};
 
 use crate::error::{Error, Result, err, quoted};
 use crate::manifest::Tally;
-use crate::table::{ListedManifest, Snapshot, Table, on_threads};
+use crate::storage::on_threads;
+use crate::table::{ListedManifest, Snapshot, Table};
 use findings::Report;
 use live::LiveFiles;
 

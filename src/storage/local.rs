@@ -167,7 +167,7 @@ fn sync_parent(path: &Path) -> io::Result<()> {
 }
 
 /// The folder of the table whose metadata file is at `location`, if it is in the usual place.
-pub(super) fn table_folder(location: &str) -> Option<PathBuf> {
+pub(crate) fn table_folder(location: &str) -> Option<PathBuf> {
     let path = LocalStorage::new().path(location).ok()?;
     // The folder's name decides, and a path like `v1.metadata.json` or `../x` does not show it.
     let folder = std::path::absolute(path).ok()?.parent()?.to_owned();

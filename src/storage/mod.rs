@@ -1,0 +1,17 @@
+//! Where a table's files are kept: locations, the storage trait, and local and object stores.
+
+mod local;
+#[cfg(feature = "object-store")]
+mod object;
+mod parallel;
+#[allow(clippy::module_inception)]
+mod storage;
+
+pub use local::LocalStorage;
+#[cfg(feature = "object-store")]
+pub use object::ObjectStorage;
+pub use storage::Storage;
+
+pub(crate) use local::{split_scheme, table_folder};
+pub(crate) use parallel::{cores, in_parallel, on_threads};
+pub(crate) use storage::{in_file, load_vector};
