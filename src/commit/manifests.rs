@@ -51,10 +51,11 @@ impl Output<'_> {
             })?;
             let content = if is_data { ManifestContent::Data } else { ManifestContent::Deletes };
             // Deletes go in the partition of their data, even if the table no longer tells its type.
-            let metadata = self.metadata(content, spec, |place, _| match is_data {
+            let fields = self.partition_type(spec, |index, _| match is_data {
                 true => Type::Unknown,
-                false => widest_type(files.iter().filter_map(|file| file.partition().get(place))),
-            })?;
+                false => widest_type(files.iter().filter_map(|file| file.partition().get(index))),
+            });
+            let metadata = self.metadata(content, spec, fields)?;
             let number = sequence_number.filter(|_| is_data);
             // Most of the time goes into compressing, so many files are divided among the cores.
             let shares = match files.len() / MIN_FILES_PER_THREAD {
@@ -111,13 +112,33 @@ impl Output<'_> {
         Ok(files.collect())
     }
 
-    /// `fallback` gives the type of a partition field, by its place and id, where the table no
-    /// longer tells it.
+    /// The fields of the spec's tuples. Where the table no longer has a field's source column,
+    /// `fallback` gives its type from its index and id.
+    pub(super) fn partition_type(
+        &self,
+        spec: &PartitionSpec,
+        fallback: impl Fn(usize, i32) -> Type,
+    ) -> Vec<Field> {
+        let mut fields = self.table.metadata().partition_type(spec);
+        for (index, field) in fields.iter_mut().enumerate() {
+            if *field.field_type() == Type::Unknown {
+                let field_type = match spec.fields()[index].transform() {
+                    // Its values are all null, so any type will do that every version has.
+                    Transform::Void => Type::Int,
+                    _ => fallback(index, field.id()),
+                };
+                *field = Field::optional(field.id(), field.name(), field_type);
+            }
+        }
+        fields
+    }
+
+    /// The metadata of new manifests whose partition tuples have these `fields`.
     pub(super) fn metadata(
         &self,
         content: ManifestContent,
         spec: &PartitionSpec,
-        fallback: impl Fn(usize, i32) -> Type,
+        fields: Vec<Field>,
     ) -> Result<ManifestMetadata> {
         let table = self.table.metadata();
         ensure!(
@@ -132,12 +153,6 @@ impl Output<'_> {
             Ok(_) => table.current_schema(),
             Err(_) => older().unwrap_or(table.current_schema()),
         };
-        let mut fields = table.partition_type(spec);
-        for (place, field) in fields.iter_mut().enumerate() {
-            if *field.field_type() == Type::Unknown {
-                *field = Field::optional(field.id(), field.name(), fallback(place, field.id()));
-            }
-        }
         let metadata =
             ManifestMetadata::typed(table.format_version(), content, schema, spec, fields)?;
         Ok(metadata.with_fixed_encoding(self.fixed_encoding.unwrap_or_default()))

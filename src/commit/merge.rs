@@ -10,7 +10,7 @@ use crate::table::{ListedManifest, Properties};
 /// Places in a manifest list: nearly always one.
 pub(super) type Bin = SmallVec<[usize; 1]>;
 
-/// Divides the manifests that have live files into bins, each of which becomes one manifest. Bins,
+/// Divides the manifests into bins, each of which becomes one manifest. Bins,
 /// and the places in them, are in the order of the list, which starts with the newest.
 ///
 /// Neighbours of one spec and content are packed from the oldest on, once there are enough of them.
@@ -21,11 +21,10 @@ pub(super) fn bins(manifests: &[ListedManifest], properties: Properties<'_>) -> 
     let target_bytes = properties.manifest_target_bytes()?;
     let mut groups = HashMap::<_, Vec<usize>>::new();
     for (place, ListedManifest { file, is_inline }) in manifests.iter().enumerate().rev() {
-        if file.has_live_files() {
-            // Nothing is known of an inline manifest, so it is a group of its own.
-            let key = (file.content(), file.partition_spec_id(), is_inline.then_some(place));
-            groups.entry(key).or_default().push(place);
-        }
+        // Nothing is known of an inline manifest, and one without live files is about to go.
+        let is_alone = *is_inline || file.live_files_count() == Some(0);
+        let key = (file.content(), file.partition_spec_id(), is_alone.then_some(place));
+        groups.entry(key).or_default().push(place);
     }
     let is_enough =
         |places: &[usize]| min_count.is_some_and(|least| places.len() as u64 + 1 >= least);

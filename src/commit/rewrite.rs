@@ -7,7 +7,7 @@ use super::manifests::Output;
 use super::merge::{Bin, bins};
 use super::survey::{ManifestKey, key_of};
 use crate::error::{ErrorKind, Result, ensure};
-use crate::manifest::{ManifestFile, ManifestReader, ManifestWriter, Status};
+use crate::manifest::{ManifestContent, ManifestFile, ManifestReader, ManifestWriter, Status};
 use crate::storage::{in_file, in_parallel, on_threads};
 use crate::table::ListedManifest;
 use crate::types::{Field, FormatVersion, Type};
@@ -57,28 +57,39 @@ impl Output<'_> {
         Ok(carried)
     }
 
-    /// Version 1 may lack the counts that later lists need, and only reading a manifest tells them.
-    fn stays(&self, (manifest, drops): &Source<'_>) -> bool {
-        let file = &manifest.file;
-        let is_counted = |status| file.files_count(status).and(file.rows_count(status)).is_some();
-        let may_lack_counts = self.table.metadata().format_version() == FormatVersion::V1;
-        drops.is_empty()
-            && !manifest.is_inline
-            && (may_lack_counts || Status::ALL.into_iter().all(is_counted))
+    /// Whether a manifest goes into the new list unread. One whose counts show no live file is
+    /// rewritten, which drops it if the counts are right and corrects them if they are wrong.
+    fn stays(&self, source: &Source<'_>) -> bool {
+        self.may_stay(source) && source.0.file.live_files_count() != Some(0)
     }
 
-    /// An entry that cannot be written again, as one without its sequence number, must not stop
-    /// the commits that do not touch it.
+    /// Whether the new list would be valid with this manifest as it is.
+    fn may_stay(&self, (manifest, drops): &Source<'_>) -> bool {
+        let (file, version) = (&manifest.file, self.table.metadata().format_version());
+        // Version 1 may lack the counts that later lists need, and only the entries tell them.
+        let is_counted = |status| file.files_count(status).and(file.rows_count(status)).is_some();
+        let has_counts = version == FormatVersion::V1 || Status::ALL.into_iter().all(is_counted);
+        // The list reserves row ids by the row counts, so zeros that are wrong would reserve none.
+        let needs_row_ids = version >= FormatVersion::V3
+            && file.content() == ManifestContent::Data
+            && file.first_row_id().is_none();
+        let may_lose_row_ids = needs_row_ids && file.live_files_count() == Some(0);
+        drops.is_empty() && !manifest.is_inline && has_counts && !may_lose_row_ids
+    }
+
+    /// An entry that cannot be written again, such as one without its sequence number, must not
+    /// stop the commits that do not touch it.
     fn rewrite_bin(&self, bin: &[Source<'_>], reads: usize) -> Result<Vec<ManifestFile>> {
-        match self.rewrite(bin, reads) {
-            Err(error) if error.kind() == ErrorKind::InvalidInput && bin.len() > 1 => {
+        match (self.rewrite(bin, reads), bin) {
+            (Err(_), [only]) if self.may_stay(only) => Ok(vec![only.0.file.clone()]),
+            (Err(error), [_, _, ..]) if error.kind() == ErrorKind::InvalidInput => {
                 let alone = |source: &Source<'_>| match self.stays(source) {
                     true => Ok(Some(source.0.file.clone())),
                     false => self.rewrite(&[*source], 1),
                 };
                 bin.iter().map(alone).filter_map(Result::transpose).collect()
             }
-            merged => Ok(Vec::from_iter(merged?)),
+            (merged, _) => Ok(Vec::from_iter(merged?)),
         }
     }
 
@@ -93,9 +104,17 @@ impl Output<'_> {
             let opened = manifest.open(&stored[place], table.metadata().specs());
             opened.map_err(in_file(manifest.file.manifest_path()))
         };
-        let (first, spec) = open(0)?;
-        let content = sources[0].0.file.content();
-        let metadata = self.metadata(content, spec, |place, id| stored_type(&first, place, id))?;
+        let (mut first, spec) = open(0)?;
+        let listed = &sources[0].0.file;
+        let mut fields = self.partition_type(spec, |index, id| stored_type(&first, index, id));
+        // Null in place of a field that was never stored would let filters skip matching files, so
+        // such a manifest keeps its short tuples. It is never merged, since the writer refuses.
+        let keeps_tuples = sources.len() == 1 && !first.missing_partition_fields().is_empty();
+        if keeps_tuples {
+            fields = first.partition_type().to_vec();
+            first = first.with_stored_tuples();
+        }
+        let metadata = self.metadata(listed.content(), spec, fields)?;
         // The table may have forgotten that a field is `fixed[N]`, and so have no form to follow.
         let form = self.fixed_encoding.or(first.fixed_encoding()).unwrap_or_default();
         let (metadata, mut bytes) = (metadata.with_fixed_encoding(form), Vec::new());
@@ -106,7 +125,11 @@ impl Output<'_> {
                 .map_err(in_file(manifest.file.manifest_path()))?;
         }
         let written = writer.finish()?;
-        (!written.is_empty()).then(|| self.store(&bytes, &written)).transpose()
+        if written.is_empty() {
+            return Ok(None);
+        }
+        let manifest = self.store(&bytes, &written)?;
+        Ok(Some(if keeps_tuples { manifest.with_partitions_of(listed) } else { manifest }))
     }
 
     fn copy(

@@ -189,8 +189,7 @@ impl Search {
     ) -> Result<()> {
         let mut unseen = Vec::new();
         for (number, manifest) in manifests.iter().enumerate() {
-            let is_new =
-                manifest.file.has_live_files() && chosen(manifest) && opened.insert(number);
+            let is_new = chosen(manifest) && opened.insert(number);
             unseen
                 .extend((is_new && !self.seen.contains_key(&key_of(manifest))).then_some(manifest));
         }

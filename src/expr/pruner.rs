@@ -122,7 +122,7 @@ impl Pruner {
     /// Whether the manifest may list a live file with a matching row, going by its counts and
     /// partition summaries. The summaries of another spec's manifest are not used.
     pub fn may_match_manifest(&self, manifest: &ManifestFile) -> bool {
-        manifest.has_live_files()
+        manifest.may_have_live_files()
             && self.partitions.may_match(|slot| self.summary_range(manifest, slot))
     }
 

@@ -54,6 +54,8 @@ pub(super) struct Numbers {
     pub(super) spec_id: Option<i32>,
     /// Whether a scan dropped metrics, which a new manifest would then lose for good.
     pub(super) is_trimmed: bool,
+    /// Whether the manifest's tuples lack a field of their spec, whose value then reads as null.
+    lacks_partition_field: bool,
 }
 
 const COUNTS: [i32; 4] = [COLUMN_SIZES, VALUE_COUNTS, NULL_VALUE_COUNTS, NAN_VALUE_COUNTS];
@@ -61,6 +63,13 @@ const BOUNDS: [i32; 2] = [LOWER_BOUNDS, UPPER_BOUNDS];
 const NOT_METRICS: [i32; 4] = [PARTITION, KEY_METADATA, SPLIT_OFFSETS, EQUALITY_IDS];
 
 impl DataFile<'_> {
+    /// False if the manifest did not store every field of the spec. A null in the partition tuple
+    /// may then stand for any value.
+    #[inline]
+    pub(crate) fn has_whole_partition(&self) -> bool {
+        !self.numbers.lacks_partition_field
+    }
+
     /// Refuses deletes that no reader could apply, with an error of this kind.
     #[inline]
     pub(crate) fn check_deletes(&self, kind: ErrorKind) -> Result<()> {

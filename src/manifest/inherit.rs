@@ -1,7 +1,7 @@
 //! What entries take from the manifest's entry in the manifest list.
 
 use super::{FileContent, ManifestEntry, ManifestFile, Status};
-use crate::error::{Result, ensure, err};
+use crate::error::{Result, err};
 
 /// The default inherits nothing.
 #[derive(Clone, Debug, Default)]
@@ -29,9 +29,9 @@ enum RowIds {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Expected {
-    Entries(i64),
-    Bytes(i64),
+struct Expected {
+    bytes: i64,
+    entries: Option<i64>,
 }
 
 impl Inheritance {
@@ -58,10 +58,10 @@ impl Inheritance {
                 // A manifest that is not yet committed has still to get its id.
                 (None, None) => RowIds::AsStored,
             },
-            // Counts survive a tool that compresses the file anew, so the length is the last resort.
-            expected: Some(match manifest.entries_count() {
-                Some(entries) => Expected::Entries(entries),
-                None => Expected::Bytes(manifest.manifest_length()),
+            expected: Some(Expected {
+                bytes: manifest.manifest_length(),
+                // Some writers leave all the counts at zero, so those prove nothing.
+                entries: manifest.entries_count().filter(|&count| count > 0),
             }),
             ..self
         }
@@ -105,18 +105,20 @@ impl Inheritance {
         }
     }
 
-    /// Catches, once, a manifest that was cut between two blocks and so is still valid Avro.
+    /// Detects a manifest that was cut between two blocks, which is still valid Avro. Only the
+    /// first call checks.
+    ///
+    /// A sound manifest can be shorter than its list says, if a tool has rewritten it to move the
+    /// table. It still has as many entries as the list counts.
     pub(super) fn check_end(&mut self, entries: i64, bytes: usize) -> Result<()> {
-        let (found, listed, unit) = match self.expected.take() {
-            Some(Expected::Entries(listed)) => (entries, listed, "entries"),
-            Some(Expected::Bytes(listed)) => (bytes as i64, listed, "bytes"),
-            None => return Ok(()),
-        };
-        ensure!(
-            found >= listed,
-            Corrupt,
-            "truncated: the manifest has {found} {unit}, but its list says {listed}"
-        );
-        Ok(())
+        let Some(expected) = self.expected.take() else { return Ok(()) };
+        if bytes as i64 >= expected.bytes || expected.entries == Some(entries) {
+            return Ok(());
+        }
+        let counts = expected.entries.map_or(String::new(), |listed| {
+            format!("; it has {entries} entries, but its list says {listed}")
+        });
+        let listed = expected.bytes;
+        Err(err!(Corrupt, "truncated: it has {bytes} bytes, but its list says {listed}{counts}"))
     }
 }

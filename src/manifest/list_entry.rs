@@ -177,8 +177,15 @@ impl ManifestFile {
         self.files_count(status) != Some(0)
     }
 
-    pub(crate) fn has_live_files(&self) -> bool {
-        self.has_files(Status::Added) || self.has_files(Status::Existing)
+    /// False only if the counts show deleted entries and no others. Some writers leave all three
+    /// counts at zero for a manifest that has live files.
+    pub(crate) fn may_have_live_files(&self) -> bool {
+        self.live_files_count() != Some(0) || self.files_count(Status::Deleted) <= Some(0)
+    }
+
+    /// The same manifest with the partition summaries of `other`.
+    pub(crate) fn with_partitions_of(self, other: &Self) -> Self {
+        Self { partitions: other.partitions.clone(), ..self }
     }
 
     pub(crate) fn entries_count(&self) -> Option<i64> {

@@ -20,6 +20,7 @@ mod rolling;
 mod serialize;
 mod summary;
 mod tally;
+mod tuple_order;
 mod writer;
 
 pub use data_file::DataFile;

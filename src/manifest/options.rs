@@ -3,8 +3,11 @@
 use std::io::Write;
 
 use crate::avro::{self, Codec};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::record::FixedEncoding;
+
+/// The default limit of readers, and so the most that a writer may write.
+const MAX_HEADER_BYTES: usize = 4 << 20;
 
 /// Limits and choices for reading. The default limits are well above real use.
 ///
@@ -25,7 +28,7 @@ impl Default for ReadOptions {
     fn default() -> Self {
         Self {
             max_block_bytes: 512 << 20,
-            max_header_bytes: 4 << 20,
+            max_header_bytes: MAX_HEADER_BYTES,
             max_nesting: 128,
             salvage: false,
             fixed_encoding: None,
@@ -119,6 +122,13 @@ impl WriteOptions {
         header: &super::header::Properties,
     ) -> Result<avro::Writer<W>> {
         let metadata = header.iter().map(|(key, value)| (key.as_str(), &value[..]));
-        avro::Writer::new(out, metadata, self.codec, self.level, self.block_bytes)
+        let writer = avro::Writer::new(out, metadata, self.codec, self.level, self.block_bytes)?;
+        let size = writer.closed_bytes();
+        ensure!(
+            size <= MAX_HEADER_BYTES as u64,
+            Limit,
+            "the header would take {size} bytes, and readers accept {MAX_HEADER_BYTES} by default"
+        );
+        Ok(writer)
     }
 }

@@ -4,12 +4,13 @@ use std::fmt;
 use std::mem::ManuallyDrop;
 
 use super::inherit::Inheritance;
+use super::tuple_order::TupleOrder;
 use super::{FileHeader, ManifestEntry, ManifestFile, ManifestMetadata, ReadOptions, fixed};
 use crate::avro::BlockRun;
-use crate::error::{Error, Result, ensure, quoted};
+use crate::error::{Error, Result};
 use crate::record::field_id::SEQUENCE_NUMBER;
 use crate::record::{FileKind, FixedEncoding, Lazy, Metric, Records, Row, Visitor};
-use crate::types::{Field, FormatVersion, PartitionSpec, Transform};
+use crate::types::{Field, FormatVersion, PartitionSpec};
 
 /// Streams the entries of a manifest.
 ///
@@ -39,8 +40,7 @@ pub struct ManifestReader<'a> {
     inheritance: Inheritance,
     /// Starts at the number of entries in the other parts, if this reads only one.
     entries_read: i64,
-    /// Where the file has each field of the spec, if not in the spec's own order.
-    tuple_order: Option<Vec<Option<usize>>>,
+    tuple_order: Option<TupleOrder>,
 }
 
 /// A run of a manifest's blocks that can be read on its own.
@@ -83,7 +83,8 @@ impl<'a> ManifestReader<'a> {
     /// Fills in what entries leave to `manifest`, this file's entry in the manifest list: snapshot
     /// ids, sequence numbers, row ids and the spec id. Call it before reading any entry.
     ///
-    /// The reader then also fails if the file ends before the entries that `manifest` counts.
+    /// The reader then also fails at the end of a truncated file: one that is shorter than
+    /// `manifest` says, unless it has exactly the entries that `manifest` counts.
     #[must_use]
     pub fn inherit_from(mut self, manifest: &ManifestFile) -> Self {
         self.inheritance = self.inheritance.with(manifest);
@@ -108,6 +109,9 @@ impl<'a> ManifestReader<'a> {
 
     /// The next entry, after calling `visit` with the column id and value of each of its
     /// statistics. For a caller who wants them all, this is faster than going through the entry.
+    ///
+    /// `visit` is called for [deleted](crate::Status::Deleted) entries too, before their status is
+    /// known to you. Discard what it gathered unless the entry [is alive](ManifestEntry::is_alive).
     ///
     /// # Errors
     /// As for [`next_entry`](Self::next_entry). `visit` may have seen part of the damaged entry.
@@ -195,29 +199,32 @@ impl<'a> ManifestReader<'a> {
 /// For readers of whole tables.
 impl<'a> ManifestReader<'a> {
     /// Gives entries the id of `spec`, the table's spec for this manifest, and tuples in its order.
-    /// A file may store the fields in another, and is then matched by field id.
+    /// A file may store the fields in another order, and is then matched by field id.
+    ///
+    /// A field that the file does not store reads as null, as in Java. A [`Pruner`](crate::Pruner)
+    /// treats that value as unknown, and a writer refuses the entry.
     ///
     /// # Errors
-    /// If the file's tuples lack a field of the spec.
+    /// None at present.
     pub fn partitioned_by(mut self, spec: &PartitionSpec) -> Result<Self> {
         self.inheritance.spec_id = Some(spec.id());
-        let (stored, fields) = (self.header.plan.partition_type(), spec.fields());
-        let has_ids = self.header.plan.has_partition_ids();
-        let same_ids = stored.iter().map(Field::id).eq(fields.iter().map(|field| field.field_id()));
-        let place = |id: i32| stored.iter().position(|field| has_ids && field.id() == id);
-        // Some writers leave the ids out or make up their own, and then only the order tells.
-        if same_ids
-            || (stored.len() == fields.len()
-                && !fields.iter().all(|f| place(f.field_id()).is_some()))
-        {
-            return Ok(self);
-        }
-        for field in fields {
-            let known = place(field.field_id()).is_some() || *field.transform() == Transform::Void;
-            ensure!(known, Corrupt, "its partition tuples lack the field {}", quoted(field.name()));
-        }
-        self.tuple_order = Some(fields.iter().map(|field| place(field.field_id())).collect());
+        self.tuple_order = TupleOrder::new(&self.header.plan, spec);
         Ok(self)
+    }
+
+    /// The indexes in the spec of the fields that the stored tuples lack.
+    pub(crate) fn missing_partition_fields(&self) -> &[usize] {
+        self.tuple_order.as_ref().map_or(&[], |order| &order.missing)
+    }
+
+    /// Gives partition tuples as they are stored, whatever the spec says.
+    pub(crate) fn with_stored_tuples(self) -> Self {
+        Self { tuple_order: None, ..self }
+    }
+
+    /// How many entries the whole manifest has, once this reader has reached its end.
+    pub(crate) fn entries_read(&self) -> i64 {
+        self.entries_read
     }
 
     /// Divides the manifest into parts of about `entries` entries. One part is none at all.

@@ -82,6 +82,7 @@ impl<W: Write> ManifestWriter<W> {
     /// - a deletion vector that lacks its data file or range, or equality deletes without columns;
     /// - the status existing and no data sequence number, from format version 2;
     /// - a file from a [`FileScanTask`](crate::FileScanTask), which lacks its statistics;
+    /// - a partition tuple that [lacked a field](crate::ManifestReader::partitioned_by) when read;
     /// - any value that the format version cannot hold.
     ///
     /// After an I/O error the manifest is lost, and every later call fails.
@@ -196,6 +197,11 @@ fn check(entry: &ManifestEntry<'_>, metadata: &ManifestMetadata) -> Result<()> {
         !file.numbers.is_trimmed,
         InvalidInput,
         "it comes from a scan, which dropped its statistics"
+    );
+    ensure!(
+        file.has_whole_partition(),
+        InvalidInput,
+        "its manifest did not store every partition field, so set its partition first"
     );
     ensure!(
         version >= FormatVersion::V3 || !file.is_deletion_vector(),

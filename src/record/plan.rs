@@ -1,5 +1,7 @@
 //! Compiling a file's Avro schema into the steps that decode its records.
 
+use std::collections::HashMap;
+
 use super::columns::{Column, MANIFEST_ENTRY, MANIFEST_FILE, Shape};
 use super::field_id::*;
 use super::partition::PartitionPlan;
@@ -170,6 +172,18 @@ fn find(columns: &'static [Column], field: &avro::Field) -> Option<&'static Colu
     }
 }
 
+/// Whether a field has an id, and then whether it has its column's current name.
+type Rank = (bool, bool);
+
+fn rank(column: &Column, field: &avro::Field) -> Rank {
+    (field.attributes.integer("field-id").is_some(), field.name == column.name)
+}
+
+/// Some lists have each count twice, under its old and its new name. The lower rank is skipped.
+fn repeats_renamed(column: &Column, field: &avro::Field, best_ranks: &HashMap<i32, Rank>) -> bool {
+    column.is_named(&field.name) && rank(column, field) < best_ranks[&column.id]
+}
+
 struct Compiler<'s> {
     schema: &'s avro::Schema,
     partition: PartitionPlan,
@@ -183,9 +197,16 @@ impl Compiler<'_> {
         fields: &[avro::Field],
         steps: &mut Vec<Step>,
     ) -> Result<()> {
-        let mut found = Vec::new();
+        let (mut found, mut best_ranks) = (Vec::new(), HashMap::new());
         for field in fields {
-            let Some(column) = find(columns, field) else {
+            if let Some(column) = find(columns, field).filter(|it| it.is_named(&field.name)) {
+                let best = best_ranks.entry(column.id).or_default();
+                *best = rank(column, field).max(*best);
+            }
+        }
+        for field in fields {
+            let column = find(columns, field).filter(|it| !repeats_renamed(it, field, &best_ranks));
+            let Some(column) = column else {
                 if field.attributes.integer("field-id") == Some(CONTENT_STATS) {
                     self.version = 4;
                 }

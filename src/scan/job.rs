@@ -8,7 +8,7 @@ use super::sift::{Assignment, Sieve, Sifted};
 use crate::error::Result;
 use crate::manifest::{ManifestPart, ManifestReader};
 use crate::storage::in_file;
-use crate::table::{ListedManifest, Snapshot, read_list};
+use crate::table::{ManifestList, Snapshot};
 
 /// A part takes a millisecond or two, and its tasks about a megabyte.
 const ENTRIES_PER_PART: u64 = 1500;
@@ -39,7 +39,7 @@ pub struct JobOutput {
 }
 
 pub(super) enum Found {
-    List(Vec<ListedManifest>),
+    List(Arc<Snapshot>, ManifestList),
     /// The part at `place` among the `parts` of a manifest.
     Part {
         job: Arc<Assignment>,
@@ -106,7 +106,8 @@ impl Job {
         parts: usize,
     ) -> JobOutput {
         let found = match &self.input {
-            Input::List(snapshot) => read_list(bytes, snapshot).map(Found::List),
+            Input::List(snapshot) => ManifestList::read(bytes, snapshot)
+                .map(|list| Found::List(Arc::clone(snapshot), list)),
             Input::Manifest(job, index) => blocks
                 .map_or_else(
                     || job.manifest.reader(bytes),

@@ -69,6 +69,8 @@ struct Partial {
     next_place: usize,
     early: BTreeMap<usize, Box<Sifted>>,
     numbered_rows: i64,
+    entries: i64,
+    live_entries: i64,
     ranges: Vec<Range<'static>>,
 }
 
@@ -132,9 +134,12 @@ impl Planner {
         self.report.bytes_read += output.bytes_read;
         let mut tasks = Vec::new();
         match output.found? {
-            Found::List(manifests) => {
+            Found::List(snapshot, list) => {
                 self.unfinished -= 1;
-                self.choose(manifests);
+                for warning in list.warnings {
+                    self.report.warn(snapshot.manifest_list().unwrap_or_default(), warning);
+                }
+                self.choose(list.manifests);
             }
             Found::Part { job, place, parts, sifted } => {
                 let mut partial = self.partial.remove(&job.number).unwrap_or_default();
@@ -236,7 +241,7 @@ impl Planner {
         let say = |reason: &dyn Fn() -> Option<String>, otherwise: &str| {
             self.explain.then(|| reason().unwrap_or_else(|| otherwise.into()))
         };
-        if !file.has_live_files() {
+        if !file.may_have_live_files() {
             return (Decision::SkippedByCounts, false, say(&|| None, "it has no live file"));
         }
         let pruner =
@@ -287,6 +292,8 @@ impl Planner {
         partial.ranges.resize(part.ranges.len(), Range::EMPTY);
         partial.ranges.iter_mut().zip(&part.ranges).for_each(|(all, part)| all.widen(part));
         partial.next_place += 1;
+        partial.entries = part.manifest_entries;
+        partial.live_entries += part.counts.files as i64;
         counts_of(&mut self.report, job.manifest.file.content()).add_files(&part.counts);
         self.deletes.append(&mut part.deletes);
         if tasks.is_empty() {
@@ -300,6 +307,16 @@ impl Planner {
     fn finish_manifest(&mut self, job: &Assignment, partial: Partial) {
         self.unfinished -= 1;
         counts_of(&mut self.report, job.manifest.file.content()).manifests_opened += 1;
+        let (file, Partial { entries, live_entries, .. }) = (&job.manifest.file, &partial);
+        if let Some((listed, listed_live)) = file.entries_count().zip(file.live_files_count())
+            && (listed, listed_live) != (*entries, *live_entries)
+        {
+            let warning = format_args!(
+                "it has {entries} entries, {live_entries} of them live, but its list counts \
+                 {listed} and {listed_live}"
+            );
+            self.report.warn(file.manifest_path(), warning);
+        }
         if let Some(cache) = self.cache.as_ref().filter(|_| job.learn) {
             cache.learn(&job.manifest.file, &self.sieve.filter, partial.ranges);
         }

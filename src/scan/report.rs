@@ -1,5 +1,9 @@
 //! What a scan skipped, and why.
 
+use std::fmt::Display;
+
+use crate::error::quoted;
+
 /// What planning has seen and skipped so far.
 ///
 /// ```
@@ -24,6 +28,16 @@ pub struct ScanReport {
     pub deletes: PruningCounts,
     /// Each manifest in the list's order, if the scan was to [explain](super::Scan::explain).
     pub manifests: Vec<ManifestDecision>,
+    /// Where the list's counts or the snapshot's totals disagree with what was read. The plan has
+    /// every file that was found, but the table may have lost some, so show these to the user.
+    /// Each names a file. Like error messages, they are safe to print and their wording may change.
+    pub warnings: Vec<String>,
+}
+
+impl ScanReport {
+    pub(super) fn warn(&mut self, location: &str, warning: impl Display) {
+        self.warnings.push(format!("{}: {warning}", quoted(location)));
+    }
 }
 
 /// How many manifests and files each level of pruning skipped.
@@ -34,7 +48,7 @@ pub struct ScanReport {
 pub struct PruningCounts {
     /// The snapshot's manifests.
     pub manifests: u64,
-    /// Those whose counts show no live file.
+    /// Those whose counts show only deleted entries.
     pub manifests_skipped_by_counts: u64,
     /// Those that their partition summaries rule out.
     pub manifests_skipped_by_summaries: u64,
@@ -71,7 +85,7 @@ impl PruningCounts {
 pub enum Decision {
     /// Nothing ruled it out.
     Opened,
-    /// Its counts show no live file.
+    /// Its counts show only deleted entries.
     SkippedByCounts,
     /// Its partition summaries rule it out.
     SkippedBySummaries,

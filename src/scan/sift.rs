@@ -36,6 +36,8 @@ pub(super) struct Sifted {
     pub(super) tasks: Vec<FileScanTask>,
     pub(super) deletes: Vec<ManifestEntry<'static>>,
     pub(super) counts: PruningCounts,
+    /// How many entries the whole manifest has, deleted ones included.
+    pub(super) manifest_entries: i64,
     /// Row ids were counted as if these blocks came first. These are the tasks that took theirs
     /// from the count, and how far it went.
     pub(super) numbered_tasks: Vec<usize>,
@@ -94,6 +96,7 @@ impl Sieve {
         }
         sifted.counts.files_kept = (sifted.tasks.len() + sifted.deletes.len()) as u64;
         sifted.numbered_rows = reader.numbered_rows();
+        sifted.manifest_entries = reader.entries_read();
         Ok(sifted)
     }
 }

@@ -74,41 +74,67 @@ impl Snapshot {
     }
 }
 
-/// Reads the manifest list of `snapshot`.
-pub(crate) fn read_list(bytes: &[u8], snapshot: &Snapshot) -> Result<Vec<ListedManifest>> {
-    let encrypted = snapshot.is_encrypted() && !bytes.starts_with(b"Obj");
-    ensure!(!encrypted, Unsupported, "encrypted manifest lists are not supported");
-    let mut reader = ManifestListReader::new(bytes)?;
-    let files: Vec<ManifestFile> = reader.by_ref().collect::<Result<_>>()?;
+/// A snapshot's manifest list.
+pub(crate) struct ManifestList {
+    pub(crate) manifests: Vec<ListedManifest>,
+    /// Where the snapshot's totals disagree with the list.
+    pub(crate) warnings: Vec<String>,
+}
 
-    // A list cut between blocks is valid Avro, and only the snapshot's totals show the loss. But
-    // some writers get those wrong, so believe them only of a list that ends like a cut one.
-    let summary = snapshot.summary();
-    let stated: i64 = ["total-data-files", "total-delete-files"]
-        .iter()
-        .filter_map(|key| summary.get(*key)?.parse::<u32>().ok().map(i64::from))
-        .sum();
-    if let Some(listed) = files
-        .iter()
-        .map(ManifestFile::live_files_count)
-        .sum::<Option<i64>>()
-        .filter(|&listed| listed < stated)
-    {
-        let last_block = reader.header().blocks().last().transpose()?;
-        let ends_short = last_block.is_some_and(|block| block.uncompressed_bytes < 64_000);
-        ensure!(
-            ends_short,
-            Corrupt,
-            "truncated: the list has {listed} live files, but its snapshot says {stated}"
+impl ManifestList {
+    /// Reads the list of `snapshot`.
+    ///
+    /// A list that was cut between two blocks is still valid Avro, so only the snapshot's summary
+    /// can reveal the loss. Its counts of manifests are exact wherever Java writes them. Its totals
+    /// are carried from commit to commit and are often wrong in sound tables, so they prove a cut
+    /// only when the list has no block at all.
+    pub(crate) fn read(bytes: &[u8], snapshot: &Snapshot) -> Result<Self> {
+        let encrypted = snapshot.is_encrypted() && !bytes.starts_with(b"Obj");
+        ensure!(!encrypted, Unsupported, "encrypted manifest lists are not supported");
+        let mut reader = ManifestListReader::new(bytes)?;
+        let files: Vec<ManifestFile> = reader.by_ref().collect::<Result<_>>()?;
+
+        let summary = snapshot.summary();
+        let stated = |key: &str| summary.get(key)?.parse::<u32>().ok().map(i64::from);
+        let (found, expected) = (
+            files.len() as i64,
+            stated("manifests-created").unwrap_or(0) + stated("manifests-kept").unwrap_or(0),
         );
+        ensure!(
+            found >= expected,
+            Corrupt,
+            "truncated: the list has {found} manifests, but its snapshot says {expected}"
+        );
+
+        let mut warnings = Vec::new();
+        for (key, content) in [
+            ("total-data-files", ManifestContent::Data),
+            ("total-delete-files", ManifestContent::Deletes),
+        ] {
+            let Some(total) = stated(key) else { continue };
+            ensure!(
+                total == 0 || reader.header().blocks().next().is_some(),
+                Corrupt,
+                "truncated: the list has no block, but its snapshot's `{key}` is {total}"
+            );
+            let counts = files.iter().filter(|file| file.content() == content);
+            let listed: Option<i64> = counts.map(ManifestFile::live_files_count).sum();
+            warnings.extend(listed.filter(|&listed| listed != total).map(|listed| {
+                format!("the snapshot's `{key}` is {total}, but its list counts {listed}")
+            }));
+        }
+        let manifests = files.into_iter().map(|file| ListedManifest { file, is_inline: false });
+        Ok(Self { manifests: manifests.collect(), warnings })
     }
-    Ok(files.into_iter().map(|file| ListedManifest { file, is_inline: false }).collect())
 }
 
 impl Table {
     pub(crate) fn manifests(&self, snapshot: &Snapshot) -> Result<Vec<ListedManifest>> {
         match snapshot.manifest_list() {
-            Some(location) => read_list(&self.read(location)?, snapshot).map_err(in_file(location)),
+            Some(location) => {
+                let list = ManifestList::read(&self.read(location)?, snapshot);
+                Ok(list.map_err(in_file(location))?.manifests)
+            }
             None => snapshot.unlisted_manifests(),
         }
     }

@@ -117,6 +117,8 @@ fn convert(json: MetadataJson, format_version: FormatVersion, text: &str) -> Res
     };
     let mut refs: BTreeMap<_, _> =
         json.refs.unwrap_or_default().into_iter().map(|(name, r)| (name, reference(r))).collect();
+    // Some writers give an empty table a main branch at -1, the id that stands for no snapshot.
+    refs.retain(|name, head| name != MAIN || head.snapshot_id != -1);
     if let Some(snapshot_id) = json.current_snapshot_id.filter(|&id| id != -1) {
         let head = refs
             .entry(MAIN.into())

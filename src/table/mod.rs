@@ -14,6 +14,6 @@ pub use snapshot::{Snapshot, SnapshotRef};
 pub use table::Table;
 
 pub(crate) use locate::{Newest, Version, read_metadata};
-pub(crate) use manifests::{ListedManifest, read_list};
+pub(crate) use manifests::{ListedManifest, ManifestList};
 pub(crate) use metadata::MAIN;
 pub(crate) use properties::{Properties, RetryPolicy};

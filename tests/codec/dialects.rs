@@ -134,6 +134,20 @@ fn ids_decide_when_names_mislead() {
 }
 
 #[test]
+fn a_count_under_both_its_names_reads_by_its_id_or_else_its_new_name() {
+    let manifest = ManifestFile::new("m.avro", 5000, 0, ManifestContent::Data, 7)
+        .with_counts(Status::Added, 3, 30)
+        .with_counts(Status::Deleted, 1, 10);
+    let list = Container::parse(&write_list(&ManifestListMetadata::v1(7, None), &[manifest]))
+        .replacing("deleted_rows_count", "added_data_files_count");
+    let (id, none) = (r#""field-id":504"#, r#""other":0"#);
+    for (new, old, count) in [(id, none, 3), (id, id, 3), (none, none, 3), (none, id, 10)] {
+        let list = list.clone().replacing(id, new).replacing(r#""field-id":514"#, old);
+        assert_eq!(read_list(&list.to_bytes()).unwrap()[0].files_count(Status::Added), Some(count));
+    }
+}
+
+#[test]
 fn timestamps_in_milliseconds_read_as_microseconds() {
     let read_millis = |millis| {
         let entry = added(file(0).with_partition([Some(Value::Timestamp(millis))]));

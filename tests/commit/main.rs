@@ -10,6 +10,7 @@ mod blocks;
 mod catalog;
 mod conflicts;
 mod faults;
+mod foreign;
 mod manifests;
 mod metadata;
 mod model;

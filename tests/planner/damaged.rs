@@ -64,16 +64,71 @@ fn a_manifest_cut_between_blocks_fails_whole_or_in_parts() {
     }
 }
 
-#[test]
-fn a_list_cut_after_a_full_block_fails_by_the_snapshots_totals() {
+/// Twenty manifests of one file each, in a list of small blocks, under this summary.
+fn twenty_manifests(summary: &[(&str, &str)]) -> TableBuilder {
     let mut builder = TableBuilder::new(V2, "id long");
-    let manifest = builder.add([file("a")]).manifests[0].clone();
-    builder.manifests = vec![manifest; 2000];
-    builder.commit().json["snapshots"][0]["summary"]["total-data-files"] = "2000".into();
+    builder.options = builder.options.clone().block_bytes(200);
+    (0..20).for_each(|number| _ = builder.add([file(number)]));
+    builder.commit();
+    for (key, value) in summary {
+        builder.json["snapshots"][0]["summary"][key] = (*value).into();
+    }
+    builder
+}
+
+fn warnings(builder: &TableBuilder) -> Vec<String> {
+    report(builder.table().scan()).warnings
+}
+
+#[test]
+fn a_list_cut_between_any_blocks_fails_by_the_snapshots_counts_of_manifests() {
+    let builder = twenty_manifests(&[("manifests-created", "1"), ("manifests-kept", "19")]);
+    assert_eq!(warnings(&builder), [""; 0]);
     let bytes = builder.storage.get(&list_location(1));
     for end in block_offsets(&bytes) {
         builder.storage.put(&list_location(1), &bytes[..end]);
         assert_fails(&builder.table(), ErrorKind::Corrupt, &list_location(1));
+    }
+}
+
+#[test]
+fn totals_alone_refuse_only_a_list_without_blocks_and_otherwise_warn() {
+    let builder = twenty_manifests(&[("total-data-files", "20"), ("total-delete-files", "0")]);
+    assert_eq!(warnings(&builder), [""; 0]);
+    let bytes = builder.storage.get(&list_location(1));
+    let offsets = block_offsets(&bytes);
+    builder.storage.put(&list_location(1), &bytes[..offsets[0]]);
+    assert_fails(&builder.table(), ErrorKind::Corrupt, &list_location(1));
+    for &end in &offsets[1..] {
+        builder.storage.put(&list_location(1), &bytes[..end]);
+        let [warning] = &warnings(&builder)[..] else { panic!() };
+        assert!(warning.contains(&list_location(1)) && warning.contains("total-data-files"));
+    }
+}
+
+#[test]
+fn wrong_counts_of_a_whole_manifest_warn_and_lose_no_file() {
+    for (files, counted) in [(3, 0), (3, 2), (3, 4), (4000, 0), (4000, 3999), (4000, 4001)] {
+        let mut builder = TableBuilder::new(V2, "id long");
+        builder.options = builder.options.clone().block_bytes(1000);
+        builder.add((0..files).map(file)).relist(|m| m.with_counts(Status::Added, counted, 0));
+        let report = report(builder.commit().table().scan());
+        let [warning] = &report.warnings[..] else { panic!("{report:?}") };
+        assert!(warning.contains(&manifest_location(0)), "{warning}");
+        assert_eq!(report.data.files_kept, files);
+    }
+}
+
+#[test]
+fn a_short_manifest_is_whole_only_if_it_has_the_entries_counted() {
+    for counted in [0, 2, 3, 4] {
+        let mut builder = TableBuilder::new(V2, "id long");
+        builder.add((0..3).map(file)).relist(|m| m.with_manifest_length(1 << 20));
+        builder.relist(|m| m.with_counts(Status::Added, counted, 30)).commit();
+        match counted {
+            3 => assert_eq!(warnings(&builder), [""; 0]),
+            _ => assert_fails(&builder.table(), ErrorKind::Corrupt, &manifest_location(0)),
+        }
     }
 }
 

@@ -50,7 +50,7 @@ fn a_list_that_misstates_a_manifest_is_an_error() {
     let faults: [(Change, &str); 9] = [
         (|m| m.with_manifest_length(7), "bytes, but the list says 7"),
         (|m| m.with_counts(Status::Added, 1, 20), "2 added files, but the list says 1"),
-        (|m| m.with_counts(Status::Added, 3, 20), "but its list says 3"),
+        (|m| m.with_counts(Status::Added, 3, 20), "2 added files, but the list says 3"),
         (|m| m.with_counts(Status::Added, 2, 21), "20 added rows, but the list says 21"),
         (|m| m.with_sequence_numbers(0, 1), "least sequence number is 0, but the list says 1"),
         (

@@ -95,12 +95,16 @@ fn each(
     progress: ProgressBar,
     mut print: impl FnMut(&FileScanTask) -> io::Result<()>,
 ) -> Outcome {
-    for (task, number) in tasks.zip(1..) {
+    for (task, number) in tasks.by_ref().zip(1..) {
         print(&task?)?;
         // Updating the bar reads the clock, which would show beside so little work.
         if number % 1024 == 0 {
             progress.set_position(number);
         }
+    }
+    drop(progress);
+    for warning in &tasks.report().warnings {
+        terminal::say("warning", warning);
     }
     Ok(())
 }

@@ -33,6 +33,7 @@ impl<'a> DataFile<'a> {
                 first_row_id: None,
                 spec_id: None,
                 is_trimmed: false,
+                lacks_partition_field: false,
             },
             file_path: file_path.into(),
             referenced_data_file: None,
@@ -63,7 +64,7 @@ impl<'a> DataFile<'a> {
         let encoded = self
             .encoded
             .with(PARTITION, values, 0, |value, out| Partition::pack(value.as_ref(), out));
-        Self { encoded, ..self }
+        Self { encoded, numbers: Numbers { lacks_partition_field: false, ..self.numbers }, ..self }
     }
 
     /// Sets the id of the spec that the partition tuple belongs to.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::{DataFile, Numbers};
 use crate::error::Result;
+use crate::manifest::tuple_order::TupleOrder;
 use crate::manifest::{FileContent, FileFormat};
 use crate::record::field_id::*;
 use crate::record::{Datum, Encoded, Row};
@@ -32,6 +33,7 @@ impl<'a> DataFile<'a> {
                 first_row_id: row.long(FIRST_ROW_ID),
                 spec_id: None,
                 is_trimmed: false,
+                lacks_partition_field: false,
             },
             file_path: file_path.into(),
             referenced_data_file: referenced_data_file.map(Cow::from),
@@ -39,17 +41,18 @@ impl<'a> DataFile<'a> {
         })
     }
 
-    /// Puts the tuple of a file that was just made from `row` in another order.
+    /// Puts the tuple of a file that was just made from `row` in the order of its spec.
     #[inline(always)]
-    pub(in crate::manifest) fn reorder_partition(&mut self, row: Row<'a>, order: &[Option<usize>]) {
+    pub(in crate::manifest) fn reorder_partition(&mut self, row: Row<'a>, order: &TupleOrder) {
         #[cold]
         fn reordered<'a>(row: Row<'a>, order: &[Option<usize>]) -> Encoded<'a> {
             let stored = Partition::from_packed(row.bytes(PARTITION).unwrap_or_default());
             let stored = Vec::from_iter(stored.iter());
-            let values = order.iter().map(|place| stored.get((*place)?)?.as_ref());
+            let values = order.iter().map(|index| stored.get((*index)?)?.as_ref());
             Encoded::InRow(row).with(PARTITION, values, 0, Partition::pack)
         }
-        self.encoded = reordered(row, order);
+        self.encoded = reordered(row, &order.stored_indexes);
+        self.numbers.lacks_partition_field = !order.missing.is_empty();
     }
 
     /// Every field but the partition, whose encoding depends on the manifest.
