@@ -48,7 +48,7 @@ pub use scan::{
 };
 #[cfg(feature = "object-store")]
 pub use storage::ObjectStorage;
-pub use storage::{LocalStorage, Storage};
+pub use storage::{LocalStorage, Location, Storage};
 pub use table::{Snapshot, SnapshotRef, Table, TableMetadata};
 pub use types::{
     Field, FormatVersion, Partition, PartitionField, PartitionSpec, Schema, Transform, Type, Value,

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::{Catalog, TableDefinition, TableId};
 use crate::commit::TableCommit;
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
-use crate::storage::{LocalStorage, Storage, in_file, split_scheme};
+use crate::storage::{LocalStorage, Location, Storage, in_file};
 use crate::table::{Newest, Properties, Snapshot, Table, TableMetadata, Version, read_metadata};
 
 /// Tables in folders under a warehouse, laid out as Java's `HadoopCatalog` has them.
@@ -119,10 +119,10 @@ impl DirectoryCatalog {
         check_properties(&metadata)?;
         let recorded = metadata.location().trim_end_matches('/');
         let storage = if self.is_local {
-            Arc::new(LocalStorage::new().mount(recorded, folder))
+            let lists = metadata.snapshots().iter().filter_map(|it| it.manifest_list());
+            Arc::new(LocalStorage::for_table(recorded, folder, lists))
         } else {
-            let path = |location| split_scheme(location).1.trim_start_matches('/');
-            let is_here = path(recorded) == path(folder);
+            let is_here = Location::new(recorded).is_same(Location::new(folder));
             ensure!(is_here, InvalidInput, "it is a copy of the table at {}", quoted(recorded));
             Arc::clone(&self.storage)
         };

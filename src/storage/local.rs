@@ -2,9 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
-use super::Storage;
+use tempfile::NamedTempFile;
+
+use super::copied::{TableFolder, join_inside};
+use super::{Location, Storage};
 
 /// Files on a local disk, named by paths or `file:` locations. It never touches the network.
 ///
@@ -19,6 +22,7 @@ use super::Storage;
 #[derive(Clone, Debug, Default)]
 pub struct LocalStorage {
     mounts: Vec<(String, PathBuf)>,
+    table_folder: Option<TableFolder>,
 }
 
 impl LocalStorage {
@@ -31,43 +35,57 @@ impl LocalStorage {
     /// elsewhere. Schemes are not compared, since `s3://` and `s3a://` name the same files.
     #[must_use]
     pub fn mount(mut self, location: &str, folder: impl Into<PathBuf>) -> Self {
-        self.mounts.push((split_scheme(location).1.trim_matches('/').into(), folder.into()));
+        self.mounts.push((location.into(), folder.into()));
         self
     }
 
-    fn path(&self, location: &str) -> io::Result<PathBuf> {
-        let refuse = |why: &str| Err(io::Error::new(io::ErrorKind::InvalidInput, why));
-        let (scheme, path) = split_scheme(location);
-        for (prefix, folder) in self.mounts.iter().rev() {
-            let inside = path.trim_start_matches('/').strip_prefix(prefix);
-            if let Some(inside) =
-                inside.filter(|inside| inside.is_empty() || inside.starts_with('/'))
-            {
-                let inside = Path::new(inside.trim_start_matches('/'));
-                let stays = inside
-                    .components()
-                    .all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
-                return if stays {
-                    Ok(folder.join(inside))
-                } else {
-                    refuse("it leads out of the table's folder")
-                };
-            }
+    /// Storage for the table in `folder`, whose metadata records that folder as `recorded`.
+    ///
+    /// Files that are recorded elsewhere are looked for in the folder too. If the table is a copy,
+    /// nothing outside the folder is replaced or deleted.
+    pub(crate) fn for_table<'a>(
+        recorded: &str,
+        folder: impl Into<PathBuf>,
+        manifest_lists: impl Iterator<Item = &'a str>,
+    ) -> Self {
+        let folder = folder.into();
+        let table_folder = Some(TableFolder::new(recorded, folder.clone(), manifest_lists));
+        Self { mounts: Vec::new(), table_folder }.mount(recorded, folder)
+    }
+
+    /// The path of a location that is under a mount.
+    fn mounted(&self, location: Location<'_>) -> Option<io::Result<PathBuf>> {
+        self.mounts.iter().rev().find_map(|(prefix, folder)| {
+            let path = join_inside(folder, &location.strip_prefix(Location::new(prefix))?);
+            Some(path.ok_or_else(|| refusal("it leads out of the table's folder")))
+        })
+    }
+
+    fn path_to_read(&self, location: &str) -> io::Result<PathBuf> {
+        let location = Location::new(location);
+        self.mounted(location)
+            .or_else(|| self.table_folder.as_ref()?.find_copy(location).map(Ok))
+            .unwrap_or_else(|| local_path(location))
+    }
+
+    fn path_to_create(&self, location: &str) -> io::Result<PathBuf> {
+        let location = Location::new(location);
+        std::path::absolute(self.mounted(location).unwrap_or_else(|| local_path(location))?)
+    }
+
+    /// The path of a file that is to be replaced or deleted.
+    fn path_to_change(&self, location: &str) -> io::Result<PathBuf> {
+        let path = self.path_to_create(location)?;
+        let is_mounted = self.mounted(Location::new(location)).is_some();
+        if !is_mounted && self.table_folder.as_ref().is_some_and(|it| !it.may_change(&path)) {
+            return Err(refusal("the table is a copy, and this is outside its folder"));
         }
-        match scheme {
-            None => Ok(path.into()),
-            Some("file") => Ok(path
-                .strip_prefix("//localhost")
-                .or(path.strip_prefix("//"))
-                .unwrap_or(path)
-                .into()),
-            Some(_) => refuse("it is neither on the local disk nor under the table's location"),
-        }
+        Ok(path)
     }
 
     /// The file and its size. Opening or reading a device or a pipe might never end.
     fn open(&self, location: &str) -> io::Result<(File, u64)> {
-        let path = self.path(location)?;
+        let path = self.path_to_read(location)?;
         match fs::metadata(&path)? {
             found if found.is_file() => Ok((File::open(path)?, found.len())),
             _ => Err(io::Error::new(io::ErrorKind::InvalidInput, "not a regular file")),
@@ -75,15 +93,13 @@ impl LocalStorage {
     }
 }
 
-/// Splits `scheme:/rest`. One letter is a Windows drive.
-pub(crate) fn split_scheme(location: &str) -> (Option<&str>, &str) {
-    let is_scheme = |s: &str| {
-        s.len() > 1 && s.bytes().all(|b| b.is_ascii_alphanumeric() || b"+-.".contains(&b))
-    };
-    match location.split_once(':') {
-        Some((scheme, rest)) if is_scheme(scheme) && rest.starts_with('/') => (Some(scheme), rest),
-        _ => (None, location),
-    }
+fn refusal(why: &str) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, why)
+}
+
+fn local_path(location: Location<'_>) -> io::Result<PathBuf> {
+    let path = location.local_path().map(Path::to_owned);
+    path.ok_or_else(|| refusal("it is neither on the local disk nor under the table's location"))
 }
 
 impl Storage for LocalStorage {
@@ -94,7 +110,7 @@ impl Storage for LocalStorage {
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         let name =
             |entry: io::Result<fs::DirEntry>| Ok(entry?.file_name().to_string_lossy().into_owned());
-        fs::read_dir(self.path(folder)?)?.map(name).collect()
+        fs::read_dir(self.path_to_read(folder)?)?.map(name).collect()
     }
 
     fn read_range(&self, location: &str, offset: u64, length: u64) -> io::Result<Vec<u8>> {
@@ -110,45 +126,36 @@ impl Storage for LocalStorage {
     }
 
     fn create(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
-        let path = std::path::absolute(self.path(location)?)?;
-        let draft = Draft::beside(&path, bytes)?;
-        draft.file.sync_all()?;
-        // A rename would replace a file that is there.
-        fs::hard_link(&draft.path, &path)?;
-        drop(draft);
+        let path = self.path_to_create(location)?;
+        let file = temporary_file_beside(&path, bytes)?;
+        file.as_file().sync_all()?;
+        file.persist_noclobber(&path)?;
         sync_parent(&path)
     }
 
     fn overwrite(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
-        let path = std::path::absolute(self.path(location)?)?;
-        fs::rename(&Draft::beside(&path, bytes)?.path, &path)
+        let path = self.path_to_change(location)?;
+        temporary_file_beside(&path, bytes)?.persist(&path)?;
+        Ok(())
     }
 
     fn delete(&self, location: &str) -> io::Result<()> {
-        fs::remove_file(self.path(location)?)
+        fs::remove_file(self.path_to_change(location)?)
     }
 }
 
-/// A file's contents under a hidden name, which goes when this is dropped.
-struct Draft {
-    file: File,
-    path: PathBuf,
-}
-
-impl Draft {
-    fn beside(target: &Path, bytes: &[u8]) -> io::Result<Self> {
-        make_parent(target)?;
-        let path = target.with_file_name(format!(".{}.tmp", uuid::Uuid::new_v4()));
-        let mut draft = Self { file: File::create_new(&path)?, path };
-        draft.file.write_all(bytes)?;
-        Ok(draft)
-    }
-}
-
-impl Drop for Draft {
-    fn drop(&mut self) {
-        _ = fs::remove_file(&self.path);
-    }
+/// Writes `bytes` to a hidden file in the folder of `target`. Dropping the result deletes the file.
+fn temporary_file_beside(target: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
+    make_parent(target)?;
+    let folder = target.parent().ok_or_else(|| refusal("it is not the name of a file"))?;
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(".").rand_bytes(16).suffix(".tmp");
+    // By default only the owner could read the file. Let the umask decide, as for any other file.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut file = builder.tempfile_in(folder)?;
+    file.as_file_mut().write_all(bytes)?;
+    Ok(file)
 }
 
 /// Makes the folders above `path`, so that they too survive a power cut.
@@ -168,7 +175,7 @@ fn sync_parent(path: &Path) -> io::Result<()> {
 
 /// The folder of the table whose metadata file is at `location`, if it is in the usual place.
 pub(crate) fn table_folder(location: &str) -> Option<PathBuf> {
-    let path = LocalStorage::new().path(location).ok()?;
+    let path = Location::new(location).local_path()?;
     // The folder's name decides, and a path like `v1.metadata.json` or `../x` does not show it.
     let folder = std::path::absolute(path).ok()?.parent()?.to_owned();
     let folder = if folder.ends_with("metadata") { folder } else { folder.canonicalize().ok()? };

@@ -1,6 +1,8 @@
 //! Where a table's files are kept: locations, the storage trait, and local and object stores.
 
+mod copied;
 mod local;
+mod location;
 #[cfg(feature = "object-store")]
 mod object;
 mod parallel;
@@ -8,10 +10,11 @@ mod parallel;
 mod storage;
 
 pub use local::LocalStorage;
+pub use location::Location;
 #[cfg(feature = "object-store")]
 pub use object::ObjectStorage;
 pub use storage::Storage;
 
-pub(crate) use local::{split_scheme, table_folder};
+pub(crate) use local::table_folder;
 pub(crate) use parallel::{cores, in_parallel, on_threads};
 pub(crate) use storage::{in_file, load_vector};

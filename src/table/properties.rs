@@ -9,6 +9,7 @@ use super::TableMetadata;
 use crate::avro::Codec;
 use crate::error::{Result, err, quoted};
 use crate::manifest::WriteOptions;
+use crate::storage::Location;
 
 /// Typed access to a table's properties.
 #[derive(Clone, Copy, Debug)]
@@ -112,11 +113,19 @@ impl<'a> Properties<'a> {
         Ok(gzips.unwrap_or(false))
     }
 
+    /// A relative path is taken from the table's location, and never from the working folder.
     fn folder(self, key: &str, default_name: &str) -> String {
-        match self.0.properties().get(key) {
-            Some(folder) => folder.trim_end_matches('/').to_owned(),
-            None => format!("{}/{default_name}", self.0.location().trim_end_matches('/')),
+        let table = self.0.location().trim_end_matches('/');
+        let Some(text) = self.0.properties().get(key) else {
+            return format!("{table}/{default_name}");
+        };
+        let folder = Location::new(text);
+        // Where the table's location is relative too, the path may already start with it.
+        let root = Location::new(table);
+        if !folder.is_relative() || (root.is_relative() && folder.strip_prefix(root).is_some()) {
+            return text.trim_end_matches('/').to_owned();
         }
+        std::iter::once(table).chain(folder.segments()).collect::<Vec<_>>().join("/")
     }
 
     /// As in Java, anything but `true` is false.

@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use super::TableMetadata;
 use super::locate::{read_metadata, read_newest};
+use super::{Properties, Snapshot, TableMetadata};
 use crate::error::{Result, err};
 use crate::storage::{LocalStorage, Storage, in_file, table_folder};
 
@@ -27,7 +27,8 @@ impl Table {
     /// Opens a table on the local disk, from its folder or one of its metadata files.
     ///
     /// A table that was copied from elsewhere is read from the copy: locations under the one that
-    /// it records are looked for in its folder.
+    /// it records are looked for in its folder. So are files that it records under an earlier
+    /// location.
     ///
     /// # Errors
     /// As for [`load`](Self::load).
@@ -44,7 +45,10 @@ impl Table {
             find(&storage, location)
         }?;
         let storage = match table_folder(&location) {
-            Some(folder) => storage.mount(recorded_folder(&metadata), folder),
+            Some(folder) => {
+                let lists = metadata.snapshots().iter().filter_map(Snapshot::manifest_list);
+                LocalStorage::for_table(&recorded_folder(&metadata), folder, lists)
+            }
             None => storage,
         };
         Ok(Self::new(Arc::new(storage), location, metadata))
@@ -104,10 +108,9 @@ impl Table {
 }
 
 /// The recorded location of the folder that holds the table's `metadata` folder.
-fn recorded_folder(metadata: &TableMetadata) -> &str {
-    let moved = metadata.properties().get("write.metadata.path");
-    let above = moved.and_then(|path| path.trim_end_matches('/').strip_suffix("/metadata"));
-    above.unwrap_or(metadata.location())
+fn recorded_folder(metadata: &TableMetadata) -> String {
+    let metadata_folder = Properties::of(metadata).metadata_folder();
+    metadata_folder.strip_suffix("/metadata").unwrap_or(metadata.location()).to_owned()
 }
 
 fn find(storage: &dyn Storage, location: &str) -> Result<(String, TableMetadata)> {

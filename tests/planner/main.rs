@@ -12,6 +12,7 @@ mod deletes;
 mod explain;
 mod java;
 mod jobs;
+mod locations;
 mod memory;
 mod metadata;
 mod parser;

@@ -1,11 +1,11 @@
-//! Opening what the command line names: a local path, or a place in an object store.
+//! Opening what the command line names: a local path, or a location in an object store.
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use iceberg_manifest::{DirectoryCatalog, Storage, Table, TableId};
+use iceberg_manifest::{DirectoryCatalog, Location, Storage, Table, TableId};
 
 use crate::failure::{InFile, Outcome};
 
@@ -25,17 +25,15 @@ fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
 
 /// Parses an argument that names a file or table. Metadata spells local ones `file:/x` or `file:///x`.
 pub(crate) fn parser() -> impl TypedValueParser<Value = PathBuf> {
-    let prefixes = ["file://localhost/", "file:///", "file:/"];
-    PathBufValueParser::new().map(move |path| {
-        let rest = prefixes.iter().find_map(|prefix| path.to_str()?.strip_prefix(prefix));
-        rest.map(|rest| format!("/{rest}").into()).unwrap_or(path)
+    PathBufValueParser::new().map(|path| {
+        let local = path.to_str().and_then(|text| Location::new(text).local_path());
+        local.map(Path::to_owned).unwrap_or(path)
     })
 }
 
-/// The text of a location that is a URL.
+/// The text of a location that is not on the local disk.
 fn remote(location: &Path) -> Option<&str> {
-    let is_scheme = |text: &str| text.len() > 1 && text.chars().all(|c| c.is_ascii_alphanumeric());
-    location.to_str().filter(|text| text.split_once("://").is_some_and(|(it, _)| is_scheme(it)))
+    location.to_str().filter(|text| Location::new(text).local_path().is_none())
 }
 
 impl Store {
@@ -70,13 +68,14 @@ impl Store {
         const MISPLACED: &str = "it is not in the `metadata` folder of a table's folder";
         let location = table.metadata_location();
         if let Some(url) = remote(location.as_ref()) {
-            let folder =
-                url.rsplit_once('/').and_then(|(folder, _)| folder.strip_suffix("/metadata"));
-            let named =
-                folder.and_then(|it| it.rsplit_once('/')).filter(|(it, _)| it.contains("://"));
+            let named = Location::new(url)
+                .split_last()
+                .and_then(|(folder, _)| folder.split_last())
+                .filter(|(_, name)| *name == "metadata")
+                .and_then(|(table, _)| table.split_last());
             let (warehouse, name) = named.ok_or(MISPLACED).in_file(url.as_ref())?;
             let catalog =
-                DirectoryCatalog::new(self.connect(url).in_file(url.as_ref())?, warehouse);
+                DirectoryCatalog::new(self.connect(url).in_file(url.as_ref())?, warehouse.as_str());
             return Ok((catalog, TableId::new([], name)));
         }
         let file = std::path::absolute(location).in_file(location.as_ref())?;

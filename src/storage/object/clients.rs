@@ -9,6 +9,8 @@ use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
 
+use crate::storage::Location;
+
 /// Iceberg's names for S3's options, as REST catalogs hand them out, and `object_store`'s.
 const ICEBERG_KEYS: [(&str, &str); 6] = [
     ("s3.endpoint", "aws_endpoint"),
@@ -35,15 +37,14 @@ pub(super) enum Provider {
 
 /// Splits a location into its provider, its bucket's URL and its key. Keys are not URL-encoded.
 fn split(location: &str) -> Option<(Provider, String, &str)> {
-    let (scheme, rest) = location.split_once("://")?;
-    let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+    let (scheme, bucket, key) = Location::new(location).bucket_and_key()?;
     let (provider, scheme) = match scheme {
         "s3" | "s3a" | "s3n" => (Provider::S3, "s3"),
         "gs" => (Provider::Google, scheme),
         "az" | "abfs" | "abfss" => (Provider::Azure, scheme),
         _ => return None,
     };
-    (!bucket.is_empty()).then(|| (provider, format!("{scheme}://{bucket}"), key))
+    Some((provider, format!("{scheme}://{bucket}"), key))
 }
 
 pub(super) fn refusal(why: impl ToString) -> io::Error {
