@@ -53,7 +53,7 @@ pub use table::{Snapshot, SnapshotRef, Table, TableMetadata};
 pub use types::{
     Field, FormatVersion, Partition, PartitionField, PartitionSpec, Schema, Transform, Type, Value,
 };
-pub use verify::{Finding, Severity, Verification};
+pub use verify::{Finding, Severity, Verification, VerifyOptions};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -6,8 +6,12 @@ use super::{SnapshotTransaction, summary};
 use crate::error::{Result, ensure, err, quoted};
 use crate::manifest::{DataFile, FileContent, FileFormat};
 use crate::puffin::DeletionVector;
-use crate::table::TableMetadata;
-use crate::types::{FormatVersion, Transform};
+use crate::storage::{cores, on_threads};
+use crate::table::{Columns, StatisticsChecker, TableMetadata};
+use crate::types::{FormatVersion, PartitionSpec, Transform};
+
+/// How many files' statistics a thread checks at a time. A smaller commit starts no thread.
+const FILES_PER_BATCH: usize = 4096;
 
 /// Returns the paths that the transaction adds.
 pub(super) fn validate<'a>(
@@ -38,7 +42,34 @@ pub(super) fn validate<'a>(
         ensure!(paths.insert(path), InvalidInput, "{} is added twice", quoted(path));
         check_add(tx, file, metadata).map_err(|error| error.at(quoted(path)))?;
     }
+    check_statistics(&tx.adds, metadata)?;
     Ok(paths)
+}
+
+/// Refuses the first file whose statistics cannot be true, since readers would prune by them.
+fn check_statistics(files: &[DataFile<'_>], metadata: &TableMetadata) -> Result<()> {
+    if files.is_empty() {
+        return Ok(());
+    }
+    let columns = Columns::new(metadata, None);
+    let batches = Vec::from_iter(files.chunks(FILES_PER_BATCH));
+    let threads = if batches.len() > 1 { cores() } else { 1 };
+    on_threads(threads, &batches, |batch| {
+        let mut checker = StatisticsChecker::new(&columns);
+        for file in *batch {
+            // A spec that the table lacks is refused when the manifests are written.
+            let Some(spec) = spec_of(file, metadata) else { continue };
+            if let Some(first) = checker.check(file, spec).first() {
+                return Err(err!(InvalidInput, "{}: {}", quoted(file.file_path()), first.message));
+            }
+        }
+        Ok(())
+    })?;
+    Ok(())
+}
+
+fn spec_of<'a>(file: &DataFile<'_>, metadata: &'a TableMetadata) -> Option<&'a PartitionSpec> {
+    file.spec_id().map_or(Some(metadata.default_spec()), |id| metadata.spec(id))
 }
 
 fn check_add(tx: &SnapshotTransaction, file: &DataFile<'_>, table: &TableMetadata) -> Result<()> {
@@ -49,9 +80,14 @@ fn check_add(tx: &SnapshotTransaction, file: &DataFile<'_>, table: &TableMetadat
     ensure!(sizes, InvalidInput, "its record count or size is negative");
     let is_puffin = file.file_format() == FileFormat::Puffin;
     ensure!(!is_puffin, InvalidInput, "Puffin files are not added: give their positions instead");
-    for field in file.spec_id().and_then(|id| table.spec(id)).iter().flat_map(|it| it.fields()) {
+    for field in spec_of(file, table).iter().flat_map(|it| it.fields()) {
         if let Transform::Unknown(name) = field.transform() {
-            return Err(err!(InvalidInput, "its spec has the unknown transform {}", quoted(name)));
+            return Err(err!(
+                InvalidInput,
+                "it cannot be added, because the partition field {} has the unknown transform {}",
+                quoted(field.name()),
+                quoted(name)
+            ));
         }
     }
     if let Some(vector) = tx.dvs.get(path) {

@@ -31,6 +31,7 @@ pub struct TableMetadata {
     pub(super) last_sequence_number: i64,
     pub(super) last_updated_ms: i64,
     pub(super) next_row_id: Option<i64>,
+    pub(super) last_column_id: Option<i32>,
     /// The numbers are the places of the current schema and the default spec.
     pub(super) schemas: (usize, Vec<Schema>),
     pub(super) specs: (usize, Vec<PartitionSpec>),
@@ -88,7 +89,12 @@ impl TableMetadata {
     /// The first row id after all those that the snapshots say they assigned, on any branch. In a
     /// sound table it is at most [`next_row_id`](Self::next_row_id).
     pub(crate) fn assigned_row_ids_end(&self) -> Option<i64> {
-        let end = |it: &Snapshot| Some(it.first_row_id()?.saturating_add(it.added_rows()?));
+        let end = |it: &Snapshot| {
+            let first = it.first_row_id()?;
+            // Where a writer leaves out `added-rows`, the summary has a count that is no higher.
+            let rows = it.added_rows().or_else(|| it.summary().get("added-records")?.parse().ok());
+            Some(first.saturating_add(rows.unwrap_or(0)))
+        };
         self.snapshots.iter().filter_map(end).max()
     }
 

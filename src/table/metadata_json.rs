@@ -32,6 +32,7 @@ struct MetadataJson {
     last_sequence_number: Option<i64>,
     last_updated_ms: i64,
     next_row_id: Option<i64>,
+    last_column_id: Option<i32>,
     schema: Option<Json>,
     schemas: Option<Vec<Json>>,
     current_schema_id: Option<i32>,
@@ -143,6 +144,7 @@ fn convert(json: MetadataJson, format_version: FormatVersion, text: &str) -> Res
             .unwrap_or(0),
         last_updated_ms: json.last_updated_ms,
         next_row_id: json.next_row_id.filter(|_| format_version >= FormatVersion::V3),
+        last_column_id: json.last_column_id,
         schemas: choices(
             "schema",
             json.schemas,

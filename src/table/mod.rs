@@ -6,6 +6,7 @@ mod metadata;
 mod metadata_json;
 mod properties;
 mod snapshot;
+mod statistics;
 #[allow(clippy::module_inception)]
 mod table;
 
@@ -17,3 +18,4 @@ pub(crate) use locate::{Newest, Version, read_metadata};
 pub(crate) use manifests::{ListedManifest, ManifestList};
 pub(crate) use metadata::MAIN;
 pub(crate) use properties::{Properties, RetryPolicy};
+pub(crate) use statistics::{Columns, StatisticsChecker};

@@ -1,9 +1,9 @@
 //! Checking one live entry by itself.
 
-use super::findings::Report;
+use super::findings::{Check, Report, Severity};
+use super::manifest::Context;
 use crate::error::{ErrorKind, quoted};
 use crate::manifest::{ManifestEntry, ManifestFile};
-use crate::table::Snapshot;
 use crate::types::{Field, Type, Value};
 
 /// `fields` are those of the manifest's partition tuples.
@@ -12,37 +12,43 @@ pub(super) fn check_entry(
     entry: &ManifestEntry<'_>,
     manifest: &ManifestFile,
     fields: &[Field],
-    snapshot: &Snapshot,
+    context: &Context<'_>,
 ) {
     let file = entry.data_file();
     let path = || quoted(file.file_path());
     if file.content().manifest_content() != manifest.content() {
-        report.error(format!(
-            "it is listed as {}, but {} holds {}",
-            manifest.content(),
-            path(),
-            file.content()
-        ));
+        report.error(
+            Check::ENTRIES,
+            format!(
+                "it is listed as {}, but {} holds {}",
+                manifest.content(),
+                path(),
+                file.content()
+            ),
+        );
     }
     let fits = |(value, field): (Option<Value<'_>>, &Field)| {
         *field.field_type() == Type::Unknown
             || value.is_none_or(|value| value.cast(field.field_type()).is_some())
     };
     if file.partition().len() != fields.len() || !file.partition().iter().zip(fields).all(fits) {
-        report.error(format!("the partition of {} does not suit its spec", path()));
+        report.error(Check::ENTRIES, format!("the partition of {} does not suit its spec", path()));
     }
     match entry.sequence_number() {
-        None => report.warning(format!("{} has no data sequence number", path())),
-        Some(number) if number > snapshot.sequence_number() => {
-            report.error(format!(
-                "{} has the sequence number {number}, later than its snapshot's",
-                path()
-            ));
+        None => report
+            .warning(Check::SEQUENCE_NUMBERS, format!("{} has no data sequence number", path())),
+        Some(number) if number > context.snapshot.sequence_number() => {
+            // Deletes apply to the wrong files only if a future commit can get a lower number.
+            report.add(
+                Severity::error_if(number > context.metadata.last_sequence_number()),
+                Check::SEQUENCE_NUMBERS,
+                format!("{} has the sequence number {number}, later than its snapshot's", path()),
+            );
         }
         Some(_) => {}
     }
 
     if let Err(error) = file.check_deletes(ErrorKind::Corrupt) {
-        report.error(format!("{}: {error}", path()));
+        report.error(Check::ENTRIES, format!("{}: {error}", path()));
     }
 }

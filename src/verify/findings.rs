@@ -16,6 +16,35 @@ pub enum Severity {
     Error,
 }
 
+impl Severity {
+    pub(super) fn error_if(is_error: bool) -> Self {
+        if is_error { Self::Error } else { Self::Warning }
+    }
+}
+
+/// The name of a check, as in [`Finding::check`].
+#[derive(Clone, Copy)]
+pub(super) struct Check(&'static str);
+
+impl Check {
+    pub(super) const SNAPSHOT_IDS: Self = Self("snapshot-ids");
+    pub(super) const ROW_IDS: Self = Self("row-ids");
+    pub(super) const MANIFESTS: Self = Self("manifests");
+    pub(super) const FORMAT_VERSION: Self = Self("format-version");
+    pub(super) const PARTITION_SPEC: Self = Self("partition-spec");
+    pub(super) const MANIFEST_LENGTH: Self = Self("manifest-length");
+    pub(super) const COUNTS: Self = Self("counts");
+    pub(super) const SEQUENCE_NUMBERS: Self = Self("sequence-numbers");
+    pub(super) const PARTITION_SUMMARIES: Self = Self("partition-summaries");
+    pub(super) const ENTRIES: Self = Self("entries");
+    pub(super) const STATISTICS: Self = Self("statistics");
+    pub(super) const DUPLICATE_FILES: Self = Self("duplicate-files");
+    pub(super) const VECTORS: Self = Self("vectors");
+    pub(super) const PUFFIN_FILES: Self = Self("puffin-files");
+    pub(super) const FILES: Self = Self("files");
+    pub(super) const TOTALS: Self = Self("totals");
+}
+
 /// Something wrong with a snapshot. It prints as its location and message.
 ///
 /// There is an example at [`Verification`].
@@ -24,7 +53,9 @@ pub enum Severity {
 pub struct Finding {
     /// How much it matters.
     pub severity: Severity,
-    /// The manifest or manifest list in which it shows.
+    /// The name of the check that found it, such as `statistics`, by which to group findings.
+    pub check: &'static str,
+    /// The manifest, manifest list or metadata file in which it shows.
     pub location: String,
     /// What is wrong, for people to read.
     pub message: String,
@@ -76,19 +107,20 @@ pub(super) struct Report<'a> {
 }
 
 impl Report<'_> {
-    pub(super) fn add(&mut self, severity: Severity, message: String) {
+    pub(super) fn add(&mut self, severity: Severity, check: Check, message: String) {
         self.verification.findings.push(Finding {
             severity,
+            check: check.0,
             location: self.location.into(),
             message,
         });
     }
 
-    pub(super) fn error(&mut self, message: String) {
-        self.add(Severity::Error, message);
+    pub(super) fn error(&mut self, check: Check, message: String) {
+        self.add(Severity::Error, check, message);
     }
 
-    pub(super) fn warning(&mut self, message: String) {
-        self.add(Severity::Warning, message);
+    pub(super) fn warning(&mut self, check: Check, message: String) {
+        self.add(Severity::Warning, check, message);
     }
 }

@@ -1,38 +1,71 @@
 //! Checking a snapshot against itself.
 
 mod entry;
+mod files;
 mod findings;
 mod listing;
 mod live;
+mod manifest;
+mod metadata;
+mod options;
+mod refs;
+mod totals;
 
 pub use findings::{Finding, Severity, Verification};
+pub use options::VerifyOptions;
 
-use crate::error::{Error, Result, err, quoted};
-use crate::manifest::Tally;
+use crate::error::{Error, Result, err};
 use crate::storage::on_threads;
-use crate::table::{ListedManifest, Snapshot, Table};
-use findings::Report;
+use crate::table::{Columns, ListedManifest, Table};
+use files::FileChecker;
+use findings::{Check, Report};
 use live::LiveFiles;
+use manifest::{Context, ManifestChecker};
+use metadata::check_metadata;
+use refs::check_row_ids_of_refs;
+use totals::Totals;
 
 impl Table {
-    /// Reads every manifest of a snapshot and compares it with what the manifest list says: its
-    /// length, counts, least sequence number and partition summaries. It also finds files that are
-    /// live twice, data files with two deletion vectors, and row ids that overlap. Data files are
+    /// Reads every manifest and deletion vector of a snapshot, and compares them with the manifest
+    /// list, the snapshot's totals and each other. It also finds statistics that contradict
+    /// themselves, and all that [`verify_metadata`](Self::verify_metadata) finds. Data files are
     /// not read.
     ///
     /// # Errors
-    /// If there is no such snapshot, or its manifest list cannot be read. A manifest that cannot
-    /// be read is a finding.
+    /// If there is no such snapshot, or its manifest list cannot be read. A manifest or vector
+    /// that cannot be read is a finding.
     pub fn verify(&self, snapshot_id: i64) -> Result<Verification> {
-        let snapshot = self.metadata().snapshot(snapshot_id);
+        self.verify_with(snapshot_id, &VerifyOptions::new())
+    }
+
+    /// Does what [`verify`](Self::verify) does, and the further checks that `options` ask for.
+    ///
+    /// ```
+    #[doc = include_str!("../example_table.txt")]
+    /// let id = table.metadata().current_snapshot().unwrap().snapshot_id();
+    /// let verification = table.verify_with(id, &VerifyOptions::new().check_files(true))?;
+    /// // The example's data files were never written.
+    /// assert!(verification.findings.iter().any(|finding| finding.check == "files"));
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// As for [`verify`](Self::verify).
+    pub fn verify_with(&self, snapshot_id: i64, options: &VerifyOptions) -> Result<Verification> {
+        let metadata = self.metadata();
+        let snapshot = metadata.snapshot(snapshot_id);
         let snapshot =
             snapshot.ok_or_else(|| err!(NotFound, "the table has no snapshot {snapshot_id}"))?;
         let manifests = self.manifests(snapshot)?;
+        let columns =
+            Columns::new(metadata, snapshot.schema_id().and_then(|id| metadata.schema(id)));
         let mut verifier = Verifier {
-            table: self,
-            snapshot,
+            context: Context { metadata, snapshot, columns: &columns },
+            report: Report { verification: self.verify_metadata(), location: "" },
             live: LiveFiles::default(),
-            report: Report::default(),
+            totals: Totals::default(),
+            files: FileChecker::new(self.storage(), options.check_files),
+            is_complete: true,
         };
         let reads = self.storage().concurrency().max(1);
         for batch in manifests.chunks(reads) {
@@ -40,74 +73,67 @@ impl Table {
             for (manifest, bytes) in batch.iter().zip(on_threads(reads, batch, read)?) {
                 verifier.report.location = manifest.file.manifest_path();
                 let bytes = bytes.map_err(Error::from);
-                if let Err(error) =
-                    bytes.and_then(|bytes| verifier.check_manifest(manifest, &bytes))
+                if let Err(error) = bytes.and_then(|bytes| verifier.read_manifest(manifest, &bytes))
                 {
-                    verifier.report.error(error.to_string());
+                    verifier.report.error(Check::MANIFESTS, error.to_string());
+                    verifier.is_complete = false;
                 }
             }
         }
+        check_row_ids_of_refs(&mut verifier.report, self, snapshot);
         verifier.report.verification.manifests = manifests.len() as u64;
-        Ok(verifier.finish())
+        verifier.finish(snapshot.manifest_list().unwrap_or(self.metadata_location()))
+    }
+
+    /// Checks the table's metadata alone, for snapshots that share an id and for a `next-row-id`
+    /// below the ids that any branch has assigned. It reads no file, and needs no current snapshot.
+    pub fn verify_metadata(&self) -> Verification {
+        let mut report = Report { location: self.metadata_location(), ..Report::default() };
+        check_metadata(&mut report, self.metadata());
+        report.verification
     }
 }
 
+/// The state of the checks that span manifests.
 struct Verifier<'a> {
-    table: &'a Table,
-    snapshot: &'a Snapshot,
-    live: LiveFiles<'a>,
+    context: Context<'a>,
     report: Report<'a>,
+    live: LiveFiles<'a>,
+    totals: Totals,
+    files: FileChecker<'a>,
+    /// Whether every manifest so far was read to its end.
+    is_complete: bool,
 }
 
-impl Verifier<'_> {
-    fn check_manifest(&mut self, listed: &ListedManifest, bytes: &[u8]) -> Result<()> {
-        let (metadata, stated) = (self.table.metadata(), &listed.file);
-
-        if !listed.is_inline && stated.manifest_length() != bytes.len() as i64 {
-            self.report.error(format!(
-                "it has {} bytes, but the list says {}",
-                bytes.len(),
-                stated.manifest_length()
-            ));
-        }
-        let (mut reader, spec) = listed.open(bytes, metadata.specs())?;
-        if reader.format_version() > metadata.format_version() {
-            self.report.error(format!(
-                "it has format version {}, later than the table's",
-                reader.format_version()
-            ));
-        }
-        let fields = metadata.partition_type(spec);
-        let (mut all, mut live) = (Tally::new(fields.len()), Tally::new(fields.len()));
+impl<'a> Verifier<'a> {
+    fn read_manifest(&mut self, listed: &'a ListedManifest, bytes: &[u8]) -> Result<()> {
+        let report = &mut self.report;
+        let (mut reader, spec) = listed.open(bytes, self.context.metadata.specs())?;
+        let mut checker = ManifestChecker::new(report, self.context, listed, &reader, spec);
         while let Some(entry) = reader.next_entry()? {
-            all.add(&entry, &fields);
+            checker.add(report, &entry);
             if entry.is_alive() {
-                live.add(&entry, &fields);
-                entry::check_entry(&mut self.report, &entry, stated, &fields, self.snapshot);
-                self.live.add(&mut self.report, &entry);
+                self.live.add(report, &entry);
+                self.totals.add(entry.data_file());
+                self.files.add(report, entry.data_file())?;
             }
         }
-        listing::check_counts(&mut self.report, stated, &all);
-        listing::check_summaries(&mut self.report, stated, &fields, &all, &live);
+        checker.finish(report, bytes.len());
         Ok(())
     }
 
-    fn finish(mut self) -> Verification {
+    fn finish(mut self, list_location: &'a str) -> Result<Verification> {
         let report = &mut self.report;
-        self.live.check_vectors(report);
-        self.live.check_row_ids(report, self.table.metadata().next_row_id());
-        report.location = self.snapshot.manifest_list().unwrap_or(self.table.metadata_location());
-        let summary = self.snapshot.summary();
-        let Verification { data_files, delete_files, .. } = report.verification;
-        for (key, found) in [("total-data-files", data_files), ("total-delete-files", delete_files)]
-        {
-            if let Some(stated) = summary.get(key).filter(|stated| stated.parse() != Ok(found)) {
-                report.warning(format!(
-                    "the snapshot's `{key}` is {}, but there are {found}",
-                    quoted(stated)
-                ));
-            }
+        let last_positions = self.files.finish(report)?;
+        self.live.check_vectors(report, &last_positions, self.is_complete);
+        self.live.check_row_ids(report, self.context.metadata);
+        // The files of an unreadable manifest would be missing from every total.
+        if self.is_complete {
+            report.location = list_location;
+            self.totals.check(report, self.context.snapshot);
         }
-        self.report.verification
+        report.verification.data_files = self.totals.data_files;
+        report.verification.delete_files = self.totals.delete_files;
+        Ok(self.report.verification)
     }
 }

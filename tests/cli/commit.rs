@@ -81,8 +81,8 @@ fn every_key_of_an_added_file_reaches_its_manifest() {
         "d",
         json!({
             "content": "equality_deletes", "equality_ids": [1], "spec_id": 1, "partition": [null],
-            "column_sizes": counts(1), "value_counts": counts(3), "null_value_counts": counts(5),
-            "nan_value_counts": counts(7), "lower_bounds": {"2": "01000000"},
+            "column_sizes": counts(1), "value_counts": counts(7), "null_value_counts": counts(5),
+            "nan_value_counts": {"1": 0}, "lower_bounds": {"2": "01000000"},
             "upper_bounds": {"2": "ff000000"}, "key_metadata": "00ab", "split_offsets": [4, 90],
             "sort_order_id": 0,
         }),

@@ -19,4 +19,5 @@ mod puffin;
 mod races;
 mod refusals;
 mod snapshots;
+mod statistics;
 mod vectors;

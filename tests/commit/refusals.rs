@@ -166,7 +166,8 @@ fn no_file_is_added_under_an_unknown_transform() {
         table.refuses(adding([bad]), InvalidInput, "unknown transform \"zorder\"");
     }
     // These only repeat the partitions that are stored.
-    table.commit(marking("a", [1]).remove_file("b"));
+    let snapshot = table.try_commit(marking("a", [1]).remove_file("b")).unwrap();
+    assert!(table.table().verify(snapshot.snapshot_id()).unwrap().is_sound());
     assert_eq!(table.state(), "a[1]");
 }
 

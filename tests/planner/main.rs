@@ -22,3 +22,4 @@ mod rows;
 mod tasks;
 mod transforms;
 mod verify;
+mod verify_files;

@@ -189,7 +189,7 @@ fn an_unknown_transform_or_dropped_source_leaves_the_other_fields_to_prune() {
     let original = builder.json.clone();
     builder.json["partition-specs"][1]["fields"][0]["transform"] = "zorder[3]".into();
     assert_eq!(paths(scan(&builder.table(), "a = 2 AND b = 7")), ["2"]);
-    assert_eq!(builder.table().verify(1).unwrap().findings, []);
+    assert!(builder.table().verify(1).unwrap().is_sound());
 
     builder.json = original;
     builder.json["schemas"][0]["fields"].as_array_mut().unwrap().pop();

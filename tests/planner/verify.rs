@@ -13,7 +13,19 @@ fn staged() -> TableBuilder {
     builder
 }
 
+/// The same blob twice, for the entries of [`stored_vector`].
+fn puffin_file() -> Vec<u8> {
+    DeletionVector::from_iter([3]).to_bytes().unwrap().repeat(2)
+}
+
+/// The vector with this index in [`puffin_file`].
+fn stored_vector(index: i64, data_file: &str) -> File {
+    let size = puffin_file().len() as i64 / 2;
+    vector("v", 0, data_file).with_content_range(index * size, size)
+}
+
 fn verify(builder: &TableBuilder) -> Verification {
+    builder.storage.put("v", puffin_file());
     builder.table().verify(builder.next_snapshot_id() - 1).unwrap()
 }
 
@@ -40,18 +52,15 @@ fn narrow_bounds_empty_files_and_vectors_in_one_file_are_sound() {
     let mut builder = staged();
     builder.commit().evolve("id long");
     builder.add([DataFile::new("empty", FileFormat::Parquet, 0, 4), file("c")].map(in_partition_1));
-    builder.add([vector("v", 4, "a"), vector("v", 44, "c")].map(in_partition_1)).commit();
+    builder.add([stored_vector(0, "a"), stored_vector(1, "c")].map(in_partition_1)).commit();
     let Verification { manifests, data_files, delete_files, findings, .. } = verify(&builder);
     assert_eq!((manifests, data_files, delete_files, findings), (3, 4, 2, vec![]));
 }
 
 #[test]
 fn a_list_that_misstates_a_manifest_is_an_error() {
-    let faults: [(Change, &str); 9] = [
-        (|m| m.with_manifest_length(7), "bytes, but the list says 7"),
-        (|m| m.with_counts(Status::Added, 1, 20), "2 added files, but the list says 1"),
-        (|m| m.with_counts(Status::Added, 3, 20), "2 added files, but the list says 3"),
-        (|m| m.with_counts(Status::Added, 2, 21), "20 added rows, but the list says 21"),
+    let faults: [(Change, &str); 6] = [
+        (|m| m.with_counts(Status::Added, 0, 20), "2 added files, but the list says 0"),
         (|m| m.with_sequence_numbers(0, 1), "least sequence number is 0, but the list says 1"),
         (
             |m| m.with_partitions([summary(false, 1, 4)]),
@@ -80,8 +89,13 @@ fn a_summary_that_hides_null_or_nan_is_an_error() {
 }
 
 #[test]
-fn a_list_that_errs_on_the_safe_side_is_a_warning() {
-    let flaws: [(Change, &str); 3] = [
+fn a_list_whose_flaw_changes_no_plan_is_a_warning() {
+    let flaws: [(Change, &str); 8] = [
+        (|m| m.with_manifest_length(0), "bytes, but the list says 0"),
+        (|m| m.with_manifest_length(99_999), "bytes, but the list says 99999"),
+        (|m| m.with_counts(Status::Added, 1, 20), "2 added files, but the list says 1"),
+        (|m| m.with_counts(Status::Added, 3, 20), "2 added files, but the list says 3"),
+        (|m| m.with_counts(Status::Added, 2, 21), "20 added rows, but the list says 21"),
         (|m| m.with_partitions([summary(false, 0, 9)]), "says [0, 9]"),
         (|m| m.with_partitions([summary(true, 1, 5)]), "says [1, 5] or null"),
         (|m| m.with_sequence_numbers(1, 0), "least sequence number is 1"),
@@ -120,21 +134,21 @@ fn a_path_that_is_live_twice_is_an_error_but_not_if_one_is_removed() {
 
 #[test]
 fn a_vector_must_be_alone_and_no_older_than_its_file() {
-    let vectors = |offset, data_file| [in_partition_1(vector("v", offset, data_file))];
+    let vectors = |index, data_file| [in_partition_1(stored_vector(index, data_file))];
     assert_finds(
-        staged().add(vectors(4, "a")).add(vectors(44, "a")).commit(),
+        staged().add(vectors(0, "a")).add(vectors(1, "a")).commit(),
         Severity::Error,
         2,
         "\"a\" has two deletion vectors",
     );
     assert_finds(
-        staged().add(vectors(4, "c")).commit().add([partitioned("c", 1)]).commit(),
+        staged().add(vectors(0, "c")).commit().add([partitioned("c", 1)]).commit(),
         Severity::Error,
         1,
         "older than the file",
     );
     assert_finds(
-        staged().add(vectors(4, "c")).commit(),
+        staged().add(vectors(0, "c")).commit(),
         Severity::Warning,
         1,
         "\"c\", which is not live",
@@ -156,6 +170,9 @@ fn an_entry_from_the_future_or_a_manifest_of_a_later_version_is_an_error() {
     builder
         .add_entries([early, ManifestEntry::added(1, partitioned("d", 1)).with_sequence_number(1)]);
     assert_finds(builder.commit(), Severity::Error, 1, "later than its snapshot's");
+    // It does no harm once the table has passed that number.
+    builder.json["last-sequence-number"] = 2.into();
+    assert_finds(&builder, Severity::Warning, 1, "later than its snapshot's");
     assert_finds(staged().commit().upgrade(V2), Severity::Error, 0, "format version 3");
 }
 

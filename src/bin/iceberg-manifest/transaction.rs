@@ -6,7 +6,8 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 
 use iceberg_manifest::{
-    DataFile, DeletionVector, FileContent, SnapshotTransaction, TableMetadata, Value,
+    DataFile, DeletionVector, FileContent, SnapshotTransaction, TableMetadata, Transform, Type,
+    Value,
 };
 use serde::de::{Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -88,7 +89,19 @@ impl FileJson {
         let spec_id = self.spec_id.unwrap_or(table.default_spec().id());
         let spec =
             table.spec(spec_id).ok_or(format!("the table has no partition spec {spec_id}"))?;
-        let (fields, values) = (table.partition_type(spec), self.partition.unwrap_or_default());
+        // Without the transform, the type of the partition value is not known either.
+        for field in spec.fields() {
+            if let Transform::Unknown(transform) = field.transform() {
+                let name = field.name();
+                return Err(format!(
+                    "it cannot be added, because the partition field {name:?} has the unknown \
+                     transform {transform:?}"
+                )
+                .into());
+            }
+        }
+        let fields = table.partition_type(spec);
+        let values = self.partition.unwrap_or_default();
         if values.len() != fields.len() {
             let (given, wanted) = (values.len(), fields.len());
             return Err(
@@ -96,6 +109,10 @@ impl FileJson {
             );
         }
         let partition = fields.iter().zip(&values).map(|(field, bytes)| {
+            if bytes.is_some() && *field.field_type() == Type::Unknown {
+                let name = field.name();
+                return Err(format!("the partition field {name:?} has a value, but no known type"));
+            }
             let value = bytes.as_ref().map(|bytes| Value::from_bytes(field.field_type(), &bytes.0));
             value
                 .transpose()
