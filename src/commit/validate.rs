@@ -1,4 +1,4 @@
-//! The checks that need no manifest.
+//! The checks of a transaction that need only the table's metadata, and no manifest.
 
 use std::collections::HashSet;
 

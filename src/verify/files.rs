@@ -3,8 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::findings::{Check, Report};
-use crate::error::{Result, ensure, err};
+use crate::error::{Result, ensure, err, quoted};
 use crate::manifest::DataFile;
+use crate::puffin::PuffinReader;
 use crate::storage::{Storage, in_file, load_vector, on_threads};
 
 /// How many reads are gathered before they are made, several at once.
@@ -12,6 +13,7 @@ const BATCH_SIZE: usize = 4096;
 
 enum Read {
     Vector(Box<DataFile<'static>>),
+    Footer { path: String },
     Size { path: String, stated: i64 },
 }
 
@@ -39,18 +41,25 @@ impl<'a> FileChecker<'a> {
 
     /// Takes a live file of the manifest that the report is at.
     pub(super) fn add(&mut self, report: &mut Report<'a>, file: &DataFile<'_>) -> Result<()> {
+        let (path, stated) = (file.file_path(), file.file_size_in_bytes());
+        let is_vector = file.is_deletion_vector();
+        let is_new = !is_vector || self.puffin_files.insert((path.into(), stated));
+        let manifest = report.location;
         // A vector without a range is reported with its entry.
-        if file.is_deletion_vector()
-            && file.content_offset().and(file.content_size_in_bytes()).is_some()
-        {
-            self.pending.push((Read::Vector(Box::new(file.trimmed(&[]))), report.location));
+        if is_vector && file.content_offset().and(file.content_size_in_bytes()).is_some() {
+            self.pending.push((Read::Vector(Box::new(file.trimmed(&[]))), manifest));
         }
-        if self.checks_sizes {
-            let path = file.file_path().to_owned();
-            let stated = file.file_size_in_bytes();
-            if !file.is_deletion_vector() || self.puffin_files.insert((path.clone(), stated)) {
-                self.pending.push((Read::Size { path, stated }, report.location));
+        if is_vector && is_new {
+            // A Puffin file starts with its magic bytes. Some writers store the blob alone.
+            if file.content_offset() == Some(0) {
+                let message = format!("{} is a bare vector, not a Puffin file", quoted(path));
+                report.warning(Check::PUFFIN_FILES, message);
+            } else {
+                self.pending.push((Read::Footer { path: path.into() }, manifest));
             }
+        }
+        if self.checks_sizes && is_new {
+            self.pending.push((Read::Size { path: path.into(), stated }, manifest));
         }
         if self.pending.len() >= BATCH_SIZE { self.flush(report) } else { Ok(()) }
     }
@@ -67,6 +76,9 @@ impl<'a> FileChecker<'a> {
         let outcomes = on_threads(storage.concurrency(), &self.pending, |(read, _)| {
             Ok(match read {
                 Read::Vector(file) => load_vector(storage, file).map(|vector| vector.last()),
+                Read::Footer { path } => {
+                    check_footer(storage, path).map(|()| None).map_err(in_file(path))
+                }
                 Read::Size { path, stated } => {
                     check_size(storage, path, *stated).map(|()| None).map_err(in_file(path))
                 }
@@ -86,13 +98,23 @@ impl<'a> FileChecker<'a> {
                         format!("a deletion vector cannot be read: {error}"),
                     );
                 }
+                (Read::Footer { .. }, Err(error)) => {
+                    report.error(Check::PUFFIN_FILES, error.to_string());
+                }
                 (Read::Size { .. }, Err(error)) => report.error(Check::FILES, error.to_string()),
-                (Read::Size { .. }, Ok(_)) => {}
+                (Read::Footer { .. } | Read::Size { .. }, Ok(_)) => {}
             }
         }
         report.location = current;
         Ok(())
     }
+}
+
+/// Some engines find vectors through the footer, though this crate and Java go by their offsets.
+fn check_footer(storage: &dyn Storage, path: &str) -> Result<()> {
+    // A file that cannot be read at all is reported with its vectors.
+    let Ok(bytes) = storage.read(path) else { return Ok(()) };
+    PuffinReader::new(&bytes).map(drop)
 }
 
 /// Asks for the last byte and the one after it. A file of the stated size has only the first.

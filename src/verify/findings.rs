@@ -1,4 +1,4 @@
-//! What verifying a snapshot found.
+//! The findings of a verification.
 
 use std::fmt;
 
@@ -88,7 +88,7 @@ pub struct Verification {
     pub data_files: u64,
     /// Its live delete files and deletion vectors.
     pub delete_files: u64,
-    /// All that is wrong.
+    /// Every error and warning.
     pub findings: Vec<Finding>,
 }
 
@@ -99,7 +99,7 @@ impl Verification {
     }
 }
 
-/// The findings so far, and the file that the next are about.
+/// The findings so far, and the location that new findings get.
 #[derive(Default)]
 pub(super) struct Report<'a> {
     pub(super) verification: Verification,

@@ -86,7 +86,7 @@ impl<'a> LiveFiles<'a> {
         }
     }
 
-    /// No row id may be taken twice, or be one that the table has yet to give out.
+    /// No two files may share a row id, and every id must be below the table's `next-row-id`.
     pub(super) fn check_row_ids(&mut self, report: &mut Report<'a>, metadata: &TableMetadata) {
         self.row_ids.sort_unstable();
         let mut taken_to = 0;

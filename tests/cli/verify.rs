@@ -1,6 +1,6 @@
 //! The `verify` command.
 
-use iceberg_manifest::DeletionVector;
+use iceberg_manifest::{DeletionVector, PuffinWriter};
 
 use crate::shell::Shell;
 use crate::tables::*;
@@ -9,9 +9,11 @@ use crate::tables::*;
 fn only_errors_exit_with_1() {
     let mut builder = TableBuilder::new(V3, "id int");
     let puffin = format!("{LOCATION}/data/v.puffin");
-    let blob = DeletionVector::from_iter([3]).to_bytes().unwrap();
-    let entry = vector(&puffin, 0, "gone").with_content_range(0, blob.len() as i64);
-    builder.storage.put(&puffin, blob);
+    let (positions, mut writer) = (DeletionVector::from_iter([3]), PuffinWriter::new());
+    writer.write_vector("gone", &positions).unwrap();
+    builder.storage.put(&puffin, writer.finish().unwrap());
+    let length = positions.to_bytes().unwrap().len() as i64;
+    let entry = vector(&puffin, 0, "gone").with_content_range(4, length);
     builder.add([file("a")]).commit().add([entry]).commit().add([file("a")]).commit();
     let shell = Shell::with_table(&builder);
 

@@ -13,15 +13,21 @@ fn staged() -> TableBuilder {
     builder
 }
 
-/// The same blob twice, for the entries of [`stored_vector`].
+/// A Puffin file with the same blob twice, for the entries of [`stored_vector`].
 fn puffin_file() -> Vec<u8> {
-    DeletionVector::from_iter([3]).to_bytes().unwrap().repeat(2)
+    let mut writer = PuffinWriter::new();
+    for data_file in ["a", "c"] {
+        writer.write_vector(data_file, &DeletionVector::from_iter([3])).unwrap();
+    }
+    writer.finish().unwrap()
 }
 
 /// The vector with this index in [`puffin_file`].
-fn stored_vector(index: i64, data_file: &str) -> File {
-    let size = puffin_file().len() as i64 / 2;
-    vector("v", 0, data_file).with_content_range(index * size, size)
+fn stored_vector(index: usize, data_file: &str) -> File {
+    let bytes = puffin_file();
+    let reader = PuffinReader::new(&bytes).unwrap();
+    let blob = &reader.blobs()[index];
+    vector("v", 0, data_file).with_content_range(blob.offset() as _, blob.length() as _)
 }
 
 fn verify(builder: &TableBuilder) -> Verification {

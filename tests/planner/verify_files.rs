@@ -2,6 +2,7 @@
 
 use iceberg_manifest::Severity::{Error, Warning};
 use iceberg_manifest::*;
+use serde_json::json;
 
 use crate::support::*;
 
@@ -24,9 +25,12 @@ fn assert_finds(builder: &TableBuilder, expected: &[(Severity, &str)]) {
 /// A table with the data file `a` in manifest 0, and its vector in manifest 1 and the file `v`.
 fn with_vector(position: u64) -> TableBuilder {
     let mut builder = TableBuilder::new(V3, "id int");
-    let blob = DeletionVector::from_iter([position]).to_bytes().unwrap();
-    builder.add([file("a")]).add([vector("v", 0, "a").with_content_range(0, blob.len() as i64)]);
-    builder.commit().storage.put("v", blob);
+    let positions = DeletionVector::from_iter([position]);
+    let length = positions.to_bytes().unwrap().len() as i64;
+    builder.add([file("a")]).add([vector("v", 0, "a").with_content_range(4, length)]);
+    let mut writer = PuffinWriter::new();
+    writer.write_vector("a", &positions).unwrap();
+    builder.commit().storage.put("v", writer.finish().unwrap());
     builder
 }
 
@@ -40,9 +44,24 @@ fn a_vector_must_be_readable_and_within_its_file() {
     builder.storage.put("v", &*bytes);
     assert_finds(&builder, &[(Error, "checksum mismatch")]);
     builder.storage.put("v", &bytes[..6]);
-    assert_finds(&builder, &[(Error, "a deletion vector cannot be read: \"v\"")]);
+    let cut = [(Error, "a deletion vector cannot be read: \"v\""), (Error, "footer")];
+    assert_finds(&builder, &cut);
     builder.storage.remove("v");
     assert_finds(&builder, &[(Error, "\"v\": entity not found")]);
+}
+
+#[test]
+fn a_damaged_footer_is_an_error_and_a_bare_vector_a_warning() {
+    let builder = with_vector(1);
+    let bytes = builder.storage.get("v");
+    builder.storage.put("v", &bytes[..bytes.len() - 1]);
+    assert_finds(&builder, &[(Error, "\"v\": truncated, or the Puffin footer is damaged")]);
+
+    let mut builder = TableBuilder::new(V3, "id int");
+    let blob = DeletionVector::from_iter([1]).to_bytes().unwrap();
+    builder.add([file("a")]).add([vector("v", 0, "a").with_content_range(0, blob.len() as i64)]);
+    builder.commit().storage.put("v", blob);
+    assert_finds(&builder, &[(Warning, "\"v\" is a bare vector")]);
 }
 
 #[test]
@@ -102,7 +121,7 @@ fn row_ids_that_a_branch_does_not_declare_are_found_in_its_list() {
     let mut builder = TableBuilder::new(V3, "id int");
     builder.add([file("a")]).commit().add([file("b")]).commit().name("side", "branch");
     builder.json["current-snapshot-id"] = 1.into();
-    builder.json["refs"]["main"] = serde_json::json!({"snapshot-id": 1, "type": "branch"});
+    builder.json["refs"]["main"] = json!({"snapshot-id": 1, "type": "branch"});
     builder.json["snapshots"][1].as_object_mut().unwrap().remove("added-rows");
     let only_finding = |builder: &TableBuilder| {
         let [finding] = builder.table().verify(1).unwrap().findings.try_into().unwrap();
@@ -155,4 +174,14 @@ fn an_unknown_transform_is_named_in_a_warning() {
     builder.partition_by("identity id").add([partitioned("a", 1)]).commit();
     builder.json["partition-specs"][1]["fields"][0]["transform"] = "hilbert[4]".into();
     assert_finds(&builder, &[(Warning, "has the unknown transform \"hilbert[4]\", so")]);
+}
+
+#[test]
+fn a_field_that_the_tuples_lack_is_a_warning_and_contradicts_no_bound() {
+    let mut builder = TableBuilder::new(V2, "id int; p int");
+    builder.partition_by("identity p");
+    builder.add([bounded("a", 1, 2).with_partition([Some(7.into())])]).commit();
+    let field = json!({"source-id": 1, "field-id": 1001, "name": "id", "transform": "identity"});
+    builder.json["partition-specs"][1]["fields"].as_array_mut().unwrap().push(field);
+    assert_finds(&builder, &[(Warning, "lack the field \"id\"")]);
 }
