@@ -70,9 +70,9 @@ async fn run(job: Job) -> Result<JobOutput> {
 fn create_table(catalog: &DirectoryCatalog) -> Result<String> {
     let id = TableId::new([], "events");
     let schema = Schema::new(0, [Field::required(1, "id", Type::Long)])?;
-    catalog.create_table(&id, &TableDefinition::new(FormatVersion::V2, schema))?;
+    let table = catalog.create_table(&id, &TableDefinition::new(FormatVersion::V2, schema))?;
     for commit in 0..50_i64 {
-        let mut tx = SnapshotTransaction::new();
+        let mut tx = table.transaction();
         for number in commit * 200..(commit + 1) * 200 {
             let file =
                 DataFile::new(format!("{number}.parquet"), FileFormat::Parquet, 1000, 1 << 20)

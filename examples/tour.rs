@@ -38,7 +38,7 @@ fn main() -> Result<()> {
 
     timed(&format!("commit {} files in {DAYS} snapshots", DAYS * FILES_PER_DAY), || {
         (0..DAYS).try_for_each(|day| {
-            let mut tx = SnapshotTransaction::new();
+            let mut tx = table.transaction();
             for number in day * FILES_PER_DAY..(day + 1) * FILES_PER_DAY {
                 tx.add_file(data_file(location, number));
             }
@@ -47,7 +47,7 @@ fn main() -> Result<()> {
     })?;
 
     timed("delete two rows, and remove a file", || {
-        let mut tx = SnapshotTransaction::new();
+        let mut tx = catalog.load_table(&id)?.transaction();
         tx.add_dv(&data_file(location, 31_500), DeletionVector::from_iter([4, 7]));
         tx.remove_file(&data_file(location, 31_501));
         catalog.commit_transaction(&id, tx)

@@ -49,7 +49,7 @@ use crate::table::{Properties, RetryPolicy, Snapshot, Table};
 /// storage.create(&first, metadata.as_json().as_bytes())?;
 ///
 /// let (catalog, id) = (Pointer(Arc::new(storage), first.into()), TableId::new(["shop"], "orders"));
-/// let mut tx = SnapshotTransaction::new();
+/// let mut tx = catalog.load_table(&id)?.transaction();
 /// tx.add_file(DataFile::new("a.parquet", FileFormat::Parquet, 10, 900));
 /// let snapshot = catalog.commit_transaction(&id, tx)?;
 /// assert!(catalog.load_table(&id)?.metadata().snapshot(snapshot.snapshot_id()).is_some());

@@ -22,9 +22,9 @@ use crate::table::{Newest, Properties, Snapshot, Table, TableMetadata, Version, 
 /// # let warehouse = tempfile::tempdir()?;
 /// let (catalog, id) = (DirectoryCatalog::open(&warehouse)?, TableId::new(["shop"], "orders"));
 /// let schema = Schema::new(0, [Field::required(1, "id", Type::Long)])?;
-/// catalog.create_table(&id, &TableDefinition::new(FormatVersion::V3, schema))?;
+/// let table = catalog.create_table(&id, &TableDefinition::new(FormatVersion::V3, schema))?;
 ///
-/// let mut tx = SnapshotTransaction::new();
+/// let mut tx = table.transaction();
 /// tx.add_file(DataFile::new("s3://bucket/a.parquet", FileFormat::Parquet, 10, 900));
 /// let snapshot = catalog.commit_transaction(&id, tx)?;
 /// assert_eq!(snapshot.summary()["total-records"], "10");

@@ -1,6 +1,6 @@
 //! Staging a transaction on one version of a table.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value as Json, json};
 
@@ -17,7 +17,7 @@ use crate::manifest::{
     DataFile, ManifestContent, ManifestFile, ManifestListMetadata, ManifestListWriter, WriteOptions,
 };
 use crate::record::FixedEncoding;
-use crate::table::{ListedManifest, Properties, Snapshot, Table, TableMetadata};
+use crate::table::{ListedManifest, MAIN, NewSnapshot, Properties, Snapshot, Table, TableMetadata};
 use crate::types::FormatVersion;
 
 /// What earlier attempts have read and written.
@@ -87,7 +87,7 @@ impl<'a> Attempt<'a> {
         let survey = self.survey(search, &manifests)?;
         let Changes { mut added, vectors: marked, removed, drops } =
             Changes::new(tx, &survey, table.storage())?;
-        let operation = summary::operation(tx, &added, !marked.is_empty(), &removed)?;
+        let operation = summary::operation(tx, &added, &marked, &removed)?;
 
         let options = &Properties::of(table.metadata()).write_options()?;
         let output = Output { table, options, files, snapshot_id, fixed_encoding };
@@ -108,9 +108,10 @@ impl<'a> Attempt<'a> {
         added.extend(&vectors.files);
         let mut summary = summary::summary(operation, &added, &removed, parent, &list);
         summary.extend(tx.props.clone());
+        summary.extend(summary::manifest_counts(snapshot_id, &manifests, &list));
         snapshot["summary"] = json!(summary);
 
-        let commit = self.commit(snapshot)?;
+        let commit = self.commit(snapshot, &manifests, &list)?;
         let own = list.iter().filter(|manifest| manifest.added_snapshot_id() == snapshot_id);
         let needed = own
             .map(|manifest| manifest.manifest_path())
@@ -181,11 +182,9 @@ impl<'a> Attempt<'a> {
         let folder = Properties::of(table).metadata_folder();
         let locate = |name: &str| format!("{folder}/snap-{id}-{name}.avro");
 
-        // Java refuses metadata whose times run backwards, and another writer's clock may be fast.
-        let earlier = table.snapshots().iter().map(Snapshot::timestamp_ms);
         let mut snapshot = json!({
             "snapshot-id": id,
-            "timestamp-ms": earlier.fold(now_ms().max(table.last_updated_ms()), i64::max),
+            "timestamp-ms": self.timestamp_ms(),
             "manifest-list": self.files.create(self.table, &bytes, locate)?,
             "schema-id": table.current_schema().id(),
         });
@@ -203,16 +202,32 @@ impl<'a> Attempt<'a> {
         Ok(snapshot)
     }
 
-    fn commit(&self, snapshot_json: Json) -> Result<TableCommit> {
-        let (table, branch) = (self.table.metadata(), self.tx.branch());
-        Ok(TableCommit {
-            table_uuid: table.table_uuid().map(Into::into),
+    /// The present, unless the branch's own history is already that late: time travel needs times
+    /// that strictly increase. Other branches do not count, so a fast clock there stays there.
+    fn timestamp_ms(&self) -> i64 {
+        let after_parent = self.parent.map(|parent| parent.timestamp_ms().saturating_add(1));
+        let after_log =
+            (self.tx.branch() == MAIN).then(|| self.table.metadata().after_snapshot_log_ms());
+        after_parent.into_iter().chain(after_log).fold(now_ms(), i64::max)
+    }
+
+    fn commit(
+        &self,
+        json: Json,
+        parent_list: &[ListedManifest],
+        list: &[&ManifestFile],
+    ) -> Result<TableCommit> {
+        let table = self.table.metadata();
+        let mut new_spec_ids = BTreeSet::from_iter(list.iter().map(|it| it.partition_spec_id()));
+        for manifest in parent_list.iter().filter(|manifest| !manifest.is_inline) {
+            new_spec_ids.remove(&manifest.file.partition_spec_id());
+        }
+        let new = NewSnapshot {
+            snapshot: Snapshot::from_json(&json.to_string()).map_err(std::io::Error::from)?,
+            json,
             format_version: table.format_version(),
-            branch: branch.into(),
-            head: table.refs().get(branch).copied(),
-            snapshot: Snapshot::from_json(&snapshot_json.to_string())
-                .map_err(std::io::Error::from)?,
-            snapshot_json,
-        })
+            new_specs: new_spec_ids.into_iter().filter_map(|id| table.spec(id).cloned()).collect(),
+        };
+        Ok(TableCommit::new(table, self.tx.branch(), new))
     }
 }

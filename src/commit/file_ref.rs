@@ -9,11 +9,11 @@ use crate::types::Value;
 /// by their summaries; a wrong one only costs time. Strings and [`DataFile`]s convert to this.
 ///
 /// ```
-/// use iceberg_manifest::{FileRef, SnapshotTransaction, Value};
-///
-/// let mut tx = SnapshotTransaction::new();
+#[doc = include_str!("../example_table.txt")]
+/// let mut tx = table.transaction();
 /// tx.remove_file("s3://bucket/table/data/a.parquet");
 /// tx.remove_file(FileRef::new("s3://bucket/table/data/b.parquet", 0, [Some(Value::Date(19_723))]));
+/// # Ok::<(), Error>(())
 /// ```
 #[derive(Clone, Debug)]
 pub struct FileRef {

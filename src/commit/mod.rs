@@ -12,7 +12,6 @@ mod file_ref;
 mod files;
 mod manifests;
 mod merge;
-mod metadata_edit;
 mod news;
 mod pending;
 mod rewrite;

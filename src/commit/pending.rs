@@ -1,13 +1,16 @@
 //! A transaction on its way into a table.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
+use std::sync::Arc;
 
 use super::attempt::{Attempt, Reusable};
 use super::files::Files;
 use super::{SnapshotTransaction, TableCommit, random};
 use crate::error::{Result, ensure, err};
+use crate::manifest::DataFile;
 use crate::table::{Snapshot, Table};
+use crate::types::PartitionSpec;
 
 /// A transaction, and the files that staging it has written: for a caller who talks to the catalog
 /// itself. [`Catalog::commit_transaction`](crate::Catalog::commit_transaction) is a loop over this.
@@ -16,14 +19,15 @@ use crate::table::{Snapshot, Table};
 ///
 /// ```
 #[doc = include_str!("../example_table.txt")]
-/// # let post = |_: String| 409;
-/// let mut tx = SnapshotTransaction::new();
+/// # let post = |_: String| 403;
+/// let mut tx = table.transaction();
 /// tx.remove_file("a.parquet");
 /// let mut pending = PendingCommit::new(tx);
 /// let commit = pending.stage(&table)?;
 /// match post(commit.to_rest_request()) {
 ///     200 => pending.finish(commit.snapshot()),
-///     400..500 => pending.abort(), // or, after 409, load the table and stage again
+///     400 | 401 | 403 | 404 => pending.abort(),
+///     409 => println!("load the table, look for the snapshot, and if it is not there stage again"),
 ///     _ => println!("snapshot {} may have been committed", pending.snapshot_id()),
 /// }
 /// # assert!(!std::fs::exists(commit.snapshot().manifest_list().unwrap())?);
@@ -35,8 +39,8 @@ use crate::table::{Snapshot, Table};
 pub struct PendingCommit {
     tx: SnapshotTransaction,
     snapshot_id: i64,
-    /// The identity of the table that it was first staged on.
-    table_uuid: Option<String>,
+    /// The specs of the added files, as they were when each was first seen.
+    specs: HashMap<i32, PartitionSpec>,
     files: Files,
     reusable: Reusable,
     /// The new files that each attempt needs, by its manifest list.
@@ -49,7 +53,7 @@ impl PendingCommit {
         Self {
             tx: transaction,
             snapshot_id: (random() >> 1).max(1) as i64,
-            table_uuid: None,
+            specs: HashMap::new(),
             files: Files::new(),
             reusable: Reusable::default(),
             attempts: HashMap::new(),
@@ -75,7 +79,7 @@ impl PendingCommit {
     ///   delete files;
     /// - a file that a [writer](crate::ManifestWriter::write) refuses;
     /// - a computed summary key, or a tag for a branch;
-    /// - a compaction that adds rows, or of a file that the snapshot read does not have;
+    /// - a compaction that adds live rows, or of a file that the snapshot read does not have;
     /// - a table that has this snapshot already.
     ///
     /// Other kinds if a file cannot be read or written. The files that this call wrote are deleted.
@@ -97,7 +101,8 @@ impl PendingCommit {
         }
     }
 
-    /// Settles the defaults that go by the table as it is at the first attempt.
+    /// Fills in the defaults from the version of the table that the transaction is based on, and
+    /// checks that `table` can still take what was written for that version.
     fn pin(&mut self, table: &Table) -> Result<()> {
         let (metadata, id, tx) = (table.metadata(), self.snapshot_id, &mut self.tx);
         if metadata.snapshot(id).is_some() {
@@ -106,18 +111,27 @@ impl PendingCommit {
             self.reusable = Reusable::default();
             return Err(err!(InvalidInput, "the snapshot {id} is committed already"));
         }
-        let uuid = metadata.table_uuid();
-        let is_same = self.table_uuid.is_none() || self.table_uuid.as_deref() == uuid;
+        let base = Arc::clone(tx.base.get_or_insert_with(|| table.shared_metadata()));
+        let is_same = base.table_uuid().is_none_or(|uuid| metadata.table_uuid() == Some(uuid));
         ensure!(is_same, Conflict, "the table has been replaced by another");
-        self.table_uuid = uuid.map(Into::into);
 
-        let parent = super::attempt::parent(metadata, tx.branch())?;
-        tx.read_snapshot.get_or_insert(parent.map(Snapshot::snapshot_id));
-        let spec_id = metadata.default_spec().id();
-        let adds = std::mem::take(&mut tx.adds).into_iter();
-        tx.adds = adds
-            .map(|file| if file.spec_id().is_some() { file } else { file.with_spec_id(spec_id) })
-            .collect();
+        let head = super::attempt::parent(&base, tx.branch())?;
+        tx.read_snapshot.get_or_insert(head.map(Snapshot::snapshot_id));
+        let default_id = base.default_spec().id();
+        let with_spec = |file: DataFile<'static>| match file.spec_id() {
+            Some(_) => file,
+            None => file.with_spec_id(default_id),
+        };
+        tx.adds = std::mem::take(&mut tx.adds).into_iter().map(with_spec).collect();
+
+        // The id of a spec that was removed can be given to another, so compare the fields too.
+        for id in BTreeSet::from_iter(tx.adds.iter().filter_map(DataFile::spec_id)) {
+            if let Some(spec) = base.spec(id).or(metadata.spec(id)) {
+                self.specs.entry(id).or_insert_with(|| spec.clone());
+            }
+            let is_kept = metadata.spec(id) == self.specs.get(&id);
+            ensure!(is_kept, Conflict, "another commit has removed the partition spec {id}");
+        }
         Ok(())
     }
 

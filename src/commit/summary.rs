@@ -1,11 +1,12 @@
 //! A snapshot's operation and counts, under Java's keys.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::SnapshotTransaction;
+use super::changes::Marked;
 use crate::error::{Result, ensure};
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestFile};
-use crate::table::Snapshot;
+use crate::table::{ListedManifest, Snapshot};
 
 const OPERATION: &str = "operation";
 const CHANGED_PARTITIONS: &str = "changed-partition-count";
@@ -75,14 +76,25 @@ fn sum(files: &Files<'_>, of: impl Fn(&DataFile<'_>) -> i64) -> i128 {
 pub(super) fn operation(
     tx: &SnapshotTransaction,
     added: &Files<'_>,
-    has_vectors: bool,
+    vectors: &[Marked],
     removed: &Files<'_>,
 ) -> Result<&'static str> {
     let is_data = |file: &&DataFile<'_>| file.content() == FileContent::Data;
-    let deletes = has_vectors || !removed.is_empty() || !added.iter().all(is_data);
+    let deletes = !vectors.is_empty() || !removed.is_empty() || !added.iter().all(is_data);
     if tx.is_compaction {
         let [more, fewer] = [added, removed].map(|all| sum(all, |it| rows(it, FileContent::Data)));
         ensure!(more <= fewer, InvalidInput, "a compaction cannot turn {fewer} rows into {more}");
+        // If the transaction does not name the snapshot that it read, only this check stops it from
+        // undoing a delete that landed meanwhile.
+        let live_before = fewer - marked_rows(removed, removed.iter().filter_map(stored_vector));
+        let new_vectors = vectors.iter().map(|(file, it)| (file.file_path(), it.cardinality()));
+        let live_after = more - marked_rows(added, new_vectors);
+        ensure!(
+            live_after <= live_before,
+            InvalidInput,
+            "a compaction cannot turn {live_before} live rows into {live_after}: rows that \
+             deletion vectors mark would come back"
+        );
         return Ok("replace");
     }
     Ok(match (added.iter().any(is_data), deletes) {
@@ -90,6 +102,35 @@ pub(super) fn operation(
         (false, true) => "delete",
         (true, true) => "overwrite",
     })
+}
+
+/// The data file of a vector's entry, and how many of its rows the vector marks.
+fn stored_vector<'a>(file: &&'a DataFile<'static>) -> Option<(&'a str, u64)> {
+    let data_file = file.referenced_data_file().filter(|_| file.is_deletion_vector())?;
+    Some((data_file, file.record_count().try_into().ok()?))
+}
+
+/// How many rows of `files` the `vectors` mark.
+fn marked_rows<'a>(files: &Files<'_>, vectors: impl Iterator<Item = (&'a str, u64)>) -> i128 {
+    let vectors: HashMap<&str, u64> = vectors.collect();
+    files.iter().filter_map(|file| vectors.get(file.file_path())).map(|&n| i128::from(n)).sum()
+}
+
+/// The counts of manifests, by which a reader can tell that the list was cut.
+pub(super) fn manifest_counts(
+    snapshot_id: i64,
+    parent_list: &[ListedManifest],
+    list: &[&ManifestFile],
+) -> [(String, String); 3] {
+    let created = list.iter().filter(|it| it.added_snapshot_id() == snapshot_id).count();
+    let kept = list.len() - created;
+    // As in Java, a manifest that goes because it has no live file is not one that was replaced.
+    let is_live = |file: &&ManifestFile| file.live_files_count() != Some(0);
+    let live_before = parent_list.iter().map(|it| &it.file).filter(is_live).count();
+    let old = list.iter().copied().filter(|it| it.added_snapshot_id() != snapshot_id);
+    let replaced = live_before - old.filter(is_live).count();
+    [("created", created), ("kept", kept), ("replaced", replaced)]
+        .map(|(name, count)| (format!("manifests-{name}"), count.to_string()))
 }
 
 pub(super) fn summary(
@@ -130,8 +171,7 @@ pub(super) fn summary(
     summary
 }
 
-/// Files are counted in the list. A parent's total may be too high, and would then make this list
-/// pass for one that was cut.
+/// Totals of files are counted in the list, so that a wrong total in the parent is not carried on.
 fn listed_files(measure: &str, list: &[&ManifestFile]) -> Option<i64> {
     let content = match measure {
         "data-files" => ManifestContent::Data,

@@ -1,11 +1,10 @@
 //! A commit as data.
 
-use serde_json::{Value as Json, json};
-
-use super::metadata_edit::Object;
-use crate::error::{Result, ensure, quoted};
-use crate::table::{MAIN, Properties, Snapshot, SnapshotRef, TableMetadata};
-use crate::types::FormatVersion;
+use super::now_ms;
+use crate::error::Result;
+use crate::table::{
+    CommitRequest, NewSnapshot, Requirement, Snapshot, SnapshotRef, TableMetadata, Update,
+};
 
 /// A snapshot whose files are written, and what must hold for it to become the head of its branch.
 ///
@@ -15,16 +14,38 @@ use crate::types::FormatVersion;
 /// There are examples at [`Catalog`](crate::Catalog) and [`PendingCommit`](crate::PendingCommit).
 #[derive(Clone, Debug)]
 pub struct TableCommit {
-    pub(super) table_uuid: Option<String>,
-    pub(super) format_version: FormatVersion,
-    pub(super) branch: String,
-    /// `None` for a new branch.
-    pub(super) head: Option<SnapshotRef>,
-    pub(super) snapshot: Snapshot,
-    pub(super) snapshot_json: Json,
+    snapshot: Snapshot,
+    request: CommitRequest,
 }
 
 impl TableCommit {
+    /// The commit that makes `new` the head of `branch` in `table`.
+    pub(super) fn new(table: &TableMetadata, branch: &str, new: NewSnapshot) -> Self {
+        let (snapshot, head) = (new.snapshot.clone(), table.refs().get(branch));
+        let uuid = table.table_uuid().map(|uuid| Requirement::TableUuid(uuid.into()));
+        let mut requirements = Vec::from_iter(uuid);
+        requirements
+            .push(Requirement::RefSnapshotId { name: branch.into(), expected: head.copied() });
+
+        // Maintenance may remove a spec or schema that no snapshot uses, unless it is the default
+        // or current one. The REST spec cannot demand that one exists, so demand that instead.
+        let (spec_id, schema_id) = (table.default_spec().id(), table.current_schema().id());
+        if new.new_specs.iter().any(|spec| spec.id() == spec_id) {
+            requirements.push(Requirement::DefaultSpecId(spec_id));
+        }
+        let parent = snapshot.parent_snapshot_id().and_then(|id| table.snapshot(id));
+        if parent.and_then(Snapshot::schema_id) != Some(schema_id) {
+            requirements.push(Requirement::CurrentSchemaId(schema_id));
+        }
+
+        let reference = SnapshotRef::branch(snapshot.snapshot_id(), head);
+        let updates = vec![
+            Update::AddSnapshot(Box::new(new)),
+            Update::SetSnapshotRef { name: branch.into(), reference },
+        ];
+        Self { snapshot, request: CommitRequest { requirements, updates } }
+    }
+
     /// The new snapshot.
     pub fn snapshot(&self) -> &Snapshot {
         &self.snapshot
@@ -37,93 +58,14 @@ impl TableCommit {
     /// [`LostRace`](crate::ErrorKind::LostRace) if the table has changed since staging in a way
     /// that matters, and other kinds if its metadata or properties are not valid.
     pub fn apply(&self, current: &TableMetadata, current_location: &str) -> Result<String> {
-        self.check(current)?;
-        let snapshot = &self.snapshot;
-        let (id, time) = (snapshot.snapshot_id(), snapshot.timestamp_ms());
-        let mut table = Object::parse(current.as_json())?;
-        table.push("snapshots", &self.snapshot_json)?;
-        // Old metadata only implies `main`. Once there are refs, Java keeps only what they name.
-        let main = current.current_snapshot().map(|head| (MAIN, head.snapshot_id()));
-        table.edit("refs", |refs| {
-            main.into_iter().chain([(&*self.branch, id)]).try_for_each(|(name, head)| {
-                refs.edit(name, |branch| {
-                    branch.set("type", "branch");
-                    branch.set("snapshot-id", head);
-                    Ok(())
-                })
-            })
-        })?;
-        if self.branch == MAIN {
-            table.set("current-snapshot-id", id);
-            table.push("snapshot-log", &json!({"timestamp-ms": time, "snapshot-id": id}))?;
-        }
-        if self.format_version > FormatVersion::V1 {
-            table.set("last-sequence-number", snapshot.sequence_number());
-        }
-        if let Some((first, added)) = snapshot.first_row_id().zip(snapshot.added_rows()) {
-            table.set("next-row-id", first + added);
-        }
-        let updated = current.last_updated_ms();
-        table.set("last-updated-ms", time.max(updated));
-        let previous = json!({"timestamp-ms": updated, "metadata-file": current_location});
-        table.push("metadata-log", &previous)?;
-        table.keep_last("metadata-log", Properties::of(current).previous_versions_max()?)?;
-        Ok(table.to_string())
-    }
-
-    /// Sequence numbers and row ids span branches, so a commit to another branch matters too.
-    fn check(&self, current: &TableMetadata) -> Result<()> {
-        let snapshot = &self.snapshot;
-        let is_same =
-            self.table_uuid.is_none() || self.table_uuid.as_deref() == current.table_uuid();
-        ensure!(is_same, LostRace, "the table has been replaced by another");
-        ensure!(
-            self.format_version == current.format_version(),
-            LostRace,
-            "the table was upgraded"
-        );
-        let state = |head: &SnapshotRef| (head.snapshot_id(), head.is_branch());
-        ensure!(
-            current.refs().get(&self.branch).map(state) == self.head.as_ref().map(state),
-            LostRace,
-            "another commit has moved the branch {}",
-            quoted(&self.branch)
-        );
-        let is_next = self.format_version == FormatVersion::V1
-            || snapshot.sequence_number() > current.last_sequence_number();
-        ensure!(
-            is_next
-                && snapshot.first_row_id() >= current.next_row_id()
-                && current.snapshot(snapshot.snapshot_id()).is_none(),
-            LostRace,
-            "another commit has taken this one's sequence number or row ids"
-        );
-        Ok(())
+        self.request.apply(current, current_location, now_ms())
     }
 
     /// The JSON body for a REST catalog's `POST /v1/{prefix}/namespaces/{namespace}/tables/{table}`.
     ///
-    /// The answer 409 is a lost race. After any 5xx, or no answer, the outcome is unknown.
+    /// The answer 409 is a lost race, and 400, 401, 403 and 404 are refusals. After any other
+    /// error, or no answer, the outcome is unknown.
     pub fn to_rest_request(&self) -> String {
-        let head = self.head.map(|head| head.snapshot_id());
-        let same_table =
-            self.table_uuid.iter().map(|id| json!({"type": "assert-table-uuid", "uuid": id}));
-        let same_head =
-            json!({"type": "assert-ref-snapshot-id", "ref": self.branch, "snapshot-id": head});
-        let mut moved = json!({
-            "action": "set-snapshot-ref",
-            "ref-name": self.branch,
-            "type": "branch",
-            "snapshot-id": self.snapshot.snapshot_id(),
-        });
-        // The update replaces the whole branch, so it must repeat these.
-        for (key, value) in self.head.iter().flat_map(SnapshotRef::retention) {
-            moved[key] = value.into();
-        }
-        let request = json!({
-            "requirements": Vec::from_iter(same_table.chain([same_head])),
-            "updates": [{"action": "add-snapshot", "snapshot": self.snapshot_json}, moved],
-        });
-        request.to_string()
+        self.request.to_json().to_string()
     }
 }

@@ -1,13 +1,14 @@
 //! Describing a change to a table.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
 use super::FileRef;
 use super::file_ref::Place;
 use crate::manifest::{DataFile, FileContent};
 use crate::puffin::DeletionVector;
 use crate::record::FixedEncoding;
-use crate::table::MAIN;
+use crate::table::{MAIN, Table, TableMetadata};
 
 /// One change to a table: files to add, files to remove and rows to delete, all in one snapshot.
 ///
@@ -16,20 +17,21 @@ use crate::table::MAIN;
 /// [`PendingCommit`](super::PendingCommit) stages it.
 ///
 /// ```
-/// use iceberg_manifest::{DataFile, DeletionVector, FileFormat, SnapshotTransaction};
-///
-/// let mut tx = SnapshotTransaction::new();
-/// tx.add_file(DataFile::new("s3://bucket/table/data/c.parquet", FileFormat::Parquet, 10, 900));
-/// tx.remove_file("s3://bucket/table/data/a.parquet");
-/// tx.add_dv("s3://bucket/table/data/b.parquet", DeletionVector::from_iter([4, 7]));
+#[doc = include_str!("../example_table.txt")]
+/// let mut tx = table.transaction();
+/// tx.add_file(DataFile::new("c.parquet", FileFormat::Parquet, 10, 900));
+/// tx.remove_file("a.parquet");
+/// tx.add_dv("b.parquet", DeletionVector::from_iter([4, 9]));
 /// tx.set_prop("job", "flush");
 /// assert_eq!((tx.num_adds(), tx.num_removes()), (1, 1));
+/// catalog.commit_transaction(&id, tx)?;
+/// # Ok::<(), Error>(())
 /// ```
 ///
 /// # Conflicts
-/// Other commits may land between the [snapshot that it read](Self::set_read_snapshot) and its own.
+/// Other commits may land between the [snapshot that it read](Table::transaction) and its own.
 /// It then fails with [`Conflict`](crate::ErrorKind::Conflict) if:
-/// - a file that it removes or marks rows of is gone;
+/// - a file that it removes or marks rows of is gone, or the partition spec of a file that it adds;
 /// - it adds data, and the deletes of a file that it removes have changed, since its new files
 ///   would bring rows back;
 /// - it adds data, and a row that it marks has been deleted since, since two updates of one row
@@ -44,6 +46,8 @@ pub struct SnapshotTransaction {
     pub(super) places: BTreeMap<String, Place>,
     pub(super) props: BTreeMap<String, String>,
     branch: Option<String>,
+    /// The version of the table that the change was worked out from.
+    pub(super) base: Option<Arc<TableMetadata>>,
     /// `Some(None)` is a branch without a snapshot.
     pub(super) read_snapshot: Option<Option<i64>>,
     pub(super) required_parent: Option<Option<i64>>,
@@ -54,9 +58,21 @@ pub struct SnapshotTransaction {
     pub(super) fixed_encoding: Option<FixedEncoding>,
 }
 
+impl Table {
+    /// Starts a transaction that is based on this version of the table.
+    ///
+    /// The commit checks it for [conflicts](SnapshotTransaction#conflicts) with everything that has
+    /// landed on its branch since this version. Added files without a spec id belong to the spec
+    /// that is the default in this version.
+    pub fn transaction(&self) -> SnapshotTransaction {
+        SnapshotTransaction { base: Some(self.shared_metadata()), ..SnapshotTransaction::new() }
+    }
+}
+
 /// The change.
 impl SnapshotTransaction {
-    /// A transaction that changes nothing.
+    /// An empty transaction, based on the table as it will be when the commit starts. If the change
+    /// depends on anything that you read from the table, use [`Table::transaction`] instead.
     pub fn new() -> Self {
         Self::default()
     }
@@ -86,7 +102,8 @@ impl SnapshotTransaction {
         self
     }
 
-    /// Sets a property in the snapshot's summary. The keys that a commit computes are refused.
+    /// Sets a property in the snapshot's summary. The operation and the counts of files and rows
+    /// are refused as keys. The counts of manifests, such as `manifests-kept`, are overwritten.
     pub fn set_prop(&mut self, key: impl Into<String>, value: impl Into<String>) -> &mut Self {
         self.props.insert(key.into(), value.into());
         self
@@ -152,8 +169,9 @@ impl SnapshotTransaction {
     /// Names the snapshot whose rows the change was worked out from, or `None` for a table that had
     /// none: a scan's [`snapshot_id`](crate::ScanReport::snapshot_id).
     ///
-    /// The default is the branch's head when the transaction is first staged, which misses the
-    /// [conflicts](Self#conflicts) with commits before that. So set it whenever you read first.
+    /// After [`Table::transaction`], the default is the branch's head in that table. After
+    /// [`new`](Self::new), it is the head when the transaction is first staged, which misses the
+    /// [conflicts](Self#conflicts) with commits before that.
     pub fn set_read_snapshot(&mut self, snapshot_id: Option<i64>) -> &mut Self {
         self.read_snapshot = Some(snapshot_id);
         self
@@ -168,7 +186,7 @@ impl SnapshotTransaction {
 
     /// States that the change only moves rows between files. The operation is then `replace`, and
     /// new data files get the data sequence number of the snapshot read.
-    /// [Name that snapshot](Self::set_read_snapshot), or rows deleted meanwhile may come back.
+    /// [Start from the table that you read](Table::transaction), or rows deleted meanwhile may come back.
     pub fn mark_compaction(&mut self) -> &mut Self {
         self.is_compaction = true;
         self

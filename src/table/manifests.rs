@@ -113,7 +113,7 @@ impl ManifestList {
         ] {
             let Some(total) = stated(key) else { continue };
             ensure!(
-                total == 0 || reader.header().blocks().next().is_some(),
+                total == 0 || !files.is_empty() || reader.header().blocks().next().is_some(),
                 Corrupt,
                 "truncated: the list has no block, but its snapshot's `{key}` is {total}"
             );

@@ -3,8 +3,10 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
 use super::{Snapshot, SnapshotRef};
-use crate::error::Result;
 use crate::types::{Field, FormatVersion, PartitionSpec, Schema, Type};
 
 /// The branch that holds a table's current snapshot.
@@ -32,25 +34,18 @@ pub struct TableMetadata {
     pub(super) last_updated_ms: i64,
     pub(super) next_row_id: Option<i64>,
     pub(super) last_column_id: Option<i32>,
-    /// The numbers are the places of the current schema and the default spec.
+    /// The numbers are the indexes of the current schema and the default spec.
     pub(super) schemas: (usize, Vec<Schema>),
     pub(super) specs: (usize, Vec<PartitionSpec>),
     pub(super) properties: BTreeMap<String, String>,
     pub(super) snapshots: Vec<Snapshot>,
-    pub(super) snapshot_places: HashMap<i64, usize>,
+    pub(super) snapshot_indexes: HashMap<i64, usize>,
+    /// Left as text, since scans do not need it.
+    pub(super) snapshot_log: Option<Box<RawValue>>,
     pub(super) refs: BTreeMap<String, SnapshotRef>,
 }
 
 impl TableMetadata {
-    /// Parses a metadata file of format version 1, 2 or 3, plain or gzipped.
-    ///
-    /// # Errors
-    /// If it is not valid metadata, has a later format version, nests more than 128 JSON levels
-    /// deep, or unzips to more than 1 GiB.
-    pub fn from_json(bytes: &[u8]) -> Result<Self> {
-        super::metadata_json::parse(bytes)
-    }
-
     /// The JSON that this was parsed from, with every key.
     pub fn as_json(&self) -> &str {
         &self.json
@@ -145,7 +140,20 @@ impl TableMetadata {
 
     /// The snapshot with this id.
     pub fn snapshot(&self, id: i64) -> Option<&Snapshot> {
-        self.snapshot_places.get(&id).map(|&place| &self.snapshots[place])
+        self.snapshot_indexes.get(&id).map(|&index| &self.snapshots[index])
+    }
+
+    /// The earliest time that is later than every entry of the snapshot log, which is the history
+    /// of the main branch.
+    pub(crate) fn after_snapshot_log_ms(&self) -> i64 {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "kebab-case")]
+        struct Entry {
+            timestamp_ms: i64,
+        }
+        let log = self.snapshot_log.as_ref().and_then(|log| serde_json::from_str(log.get()).ok());
+        let times = Vec::<Entry>::into_iter(log.unwrap_or_default());
+        times.map(|entry| entry.timestamp_ms.saturating_add(1)).max().unwrap_or(i64::MIN)
     }
 
     /// Branches and tags by name. There is a `main` whenever there is a current snapshot.

@@ -6,7 +6,9 @@ use std::io::Read;
 
 use serde::Deserialize;
 use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
+use super::json_object::text_map;
 use super::metadata::MAIN;
 use super::snapshot::SnapshotJson;
 use super::{Snapshot, SnapshotRef, TableMetadata};
@@ -42,6 +44,7 @@ struct MetadataJson {
     properties: Option<BTreeMap<String, Json>>,
     current_snapshot_id: Option<i64>,
     snapshots: Option<Vec<SnapshotJson>>,
+    snapshot_log: Option<Box<RawValue>>,
     refs: Option<BTreeMap<String, RefJson>>,
 }
 
@@ -55,7 +58,18 @@ struct RefJson {
     max_ref_age_ms: Option<i64>,
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<TableMetadata> {
+impl TableMetadata {
+    /// Parses a metadata file of format version 1, 2 or 3, plain or gzipped.
+    ///
+    /// # Errors
+    /// If it is not valid metadata, has a later format version, nests more than 128 JSON levels
+    /// deep, or unzips to more than 1 GiB.
+    pub fn from_json(bytes: &[u8]) -> Result<Self> {
+        parse(bytes)
+    }
+}
+
+fn parse(bytes: &[u8]) -> Result<TableMetadata> {
     let bytes = unzip(bytes)?;
     let text = text(&bytes)?;
     let json: MetadataJson = match serde_json::from_str(text) {
@@ -162,7 +176,8 @@ fn convert(json: MetadataJson, format_version: FormatVersion, text: &str) -> Res
             PartitionSpec::id,
         )?,
         properties: text_map(json.properties.unwrap_or_default()),
-        snapshot_places: snapshots.iter().map(Snapshot::snapshot_id).zip(0..).collect(),
+        snapshot_log: json.snapshot_log,
+        snapshot_indexes: snapshots.iter().map(Snapshot::snapshot_id).zip(0..).collect(),
         snapshots,
         refs,
     };
@@ -195,20 +210,14 @@ fn choices<T>(
         Some(all) => all.iter().map(parse).collect::<Result<_>>()?,
         None => vec![parse(&only.ok_or_else(|| err!(Corrupt, "the table has no {noun}"))?)?],
     };
-    let place = match chosen {
+    let index = match chosen {
         Some(chosen) => all.iter().position(|item| id(item) == chosen),
         None => (all.len() == 1).then_some(0),
     };
     Ok((
-        place.ok_or_else(|| {
+        index.ok_or_else(|| {
             err!(Corrupt, "the table's current {noun} is not among those that it lists")
         })?,
         all,
     ))
-}
-
-/// A map of strings, in which some writers leave numbers unquoted.
-pub(super) fn text_map(object: BTreeMap<String, Json>) -> BTreeMap<String, String> {
-    let text = |value| if let Json::String(text) = value { text } else { value.to_string() };
-    object.into_iter().map(|(key, value)| (key, text(value))).collect()
 }

@@ -1,14 +1,17 @@
 //! Tables: their metadata, snapshots and properties.
 
+mod json_object;
 mod locate;
 mod manifests;
 mod metadata;
 mod metadata_json;
 mod properties;
+mod requirement;
 mod snapshot;
 mod statistics;
 #[allow(clippy::module_inception)]
 mod table;
+mod update;
 
 pub use metadata::TableMetadata;
 pub use snapshot::{Snapshot, SnapshotRef};
@@ -18,4 +21,6 @@ pub(crate) use locate::{Newest, Version, read_metadata};
 pub(crate) use manifests::{ListedManifest, ManifestList};
 pub(crate) use metadata::MAIN;
 pub(crate) use properties::{Properties, RetryPolicy};
+pub(crate) use requirement::Requirement;
 pub(crate) use statistics::{Columns, StatisticsChecker};
+pub(crate) use update::{CommitRequest, NewSnapshot, Update};

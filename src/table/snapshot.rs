@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
-use super::metadata_json::text_map;
+use super::json_object::text_map;
 
 /// The state of a table after one commit.
 ///
@@ -45,7 +46,7 @@ impl Snapshot {
         self.0.parent_snapshot_id.filter(|&id| id != -1)
     }
 
-    /// Its place among the table's commits: 0 in format version 1.
+    /// Its position among the table's commits: 0 in format version 1.
     pub fn sequence_number(&self) -> i64 {
         self.0.sequence_number.unwrap_or(0)
     }
@@ -117,11 +118,18 @@ impl SnapshotRef {
         self.is_branch
     }
 
-    /// The keys that say how long it and its snapshots are kept.
-    pub(crate) fn retention(&self) -> impl Iterator<Item = (&'static str, i64)> + use<> {
-        RETENTION_KEYS
+    /// A branch at this snapshot, which keeps the retention settings of `previous`.
+    pub(crate) fn branch(snapshot_id: i64, previous: Option<&Self>) -> Self {
+        let retention = previous.map_or([None; 3], |previous| previous.retention);
+        Self { snapshot_id, is_branch: true, retention }
+    }
+
+    /// The keys and values of its JSON object.
+    pub(super) fn json_fields(&self) -> impl Iterator<Item = (&'static str, Json)> + use<> {
+        let kind = if self.is_branch { "branch" } else { "tag" };
+        let retention = RETENTION_KEYS.into_iter().zip(self.retention);
+        [("snapshot-id", self.snapshot_id.into()), ("type", kind.into())]
             .into_iter()
-            .zip(self.retention)
-            .filter_map(|(key, value)| Some((key, value?)))
+            .chain(retention.filter_map(|(key, value)| Some((key, value?.into()))))
     }
 }

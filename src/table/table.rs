@@ -98,6 +98,10 @@ impl Table {
         &*self.storage
     }
 
+    pub(crate) fn shared_metadata(&self) -> Arc<TableMetadata> {
+        Arc::clone(&self.metadata)
+    }
+
     pub(crate) fn shared_storage(&self) -> Arc<dyn Storage> {
         Arc::clone(&self.storage)
     }

@@ -159,12 +159,14 @@ fn a_refused_transaction_changes_nothing() {
 
 #[test]
 fn a_metadata_file_or_an_option_names_the_snapshot_read() {
-    let (shell, replace) = (shell(V3), json!({"removes": ["a"], "adds": [new_file("c")]}));
+    let (shell, mut replace) = (shell(V3), json!({"removes": ["a"], "adds": [new_file("c")]}));
     commit(&shell, "t --require-parent 1", json!({"dvs": {"a": [1]}})).succeeds();
     for stale in ["t/metadata/v2.metadata.json", "t --read-snapshot 1"] {
         refuses(&shell, stale, &replace, &["deletes of \"a\" have changed"]);
     }
     commit(&shell, "t/metadata/v2.metadata.json", json!({"dvs": {"b": [2]}})).succeeds();
+    refuses(&shell, "t --compaction", &replace, &["9 live rows into 10"]);
+    replace["adds"][0]["record_count"] = 9.into();
     let snapshot = commit(&shell, "t --compaction", replace).succeeds().remove(0);
     assert_eq!(snapshot["summary"]["operation"], "replace");
     assert_eq!(state(&shell), "b{2} c");

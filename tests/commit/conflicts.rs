@@ -200,3 +200,67 @@ fn position_deletes_that_a_rollback_brings_out_from_under_a_vector_are_new() {
     tx.includes_position_deletes("a").set_read_snapshot(Some(read));
     table.refuses(tx, Conflict, "new delete files");
 }
+
+#[test]
+fn a_spec_that_was_removed_or_replaced_meanwhile_takes_no_file() {
+    let other = json!([{"source-id": 1, "field-id": 1001, "name": "id", "transform": "bucket[4]"}]);
+    for (id, is_default) in [(0, true), (0, false), (1, true), (1, false)] {
+        let table = Fixture::partitioned(V2, "int");
+        table.edit(|json| {
+            let unpartitioned = json!({"spec-id": 7, "fields": []});
+            json["partition-specs"].as_array_mut().unwrap().push(unpartitioned);
+            json["default-spec-id"] = if is_default { 0 } else { 7 }.into();
+        });
+        let replacement = json!({"spec-id": id, "fields": other});
+        table.interrupt(move |table| {
+            table.edit(|json| {
+                json["partition-specs"][0] = replacement;
+                json["default-spec-id"] = id.into();
+            });
+        });
+        let tx = adding([partitioned("a", 9).with_spec_id(0)]);
+        assert_error(table.try_commit(tx), Conflict, "removed the partition spec 0");
+        assert_eq!((table.state(), table.orphans().len()), (String::new(), 0));
+    }
+}
+
+#[test]
+fn a_transaction_from_the_table_read_conflicts_with_what_landed_on_its_branch_since() {
+    for branch in ["main", "side"] {
+        let (table, _) = Fixture::with_two_files(V3);
+        table.commit(marking("a", [0]).set_branch(branch));
+        let replacing = |read: Table| {
+            read.transaction().add_file(file("c")).remove_file("a").set_branch(branch).clone()
+        };
+        let stale = replacing(table.table());
+        table.commit(marking("a", [1]).set_branch(branch));
+        table.refuses(stale, Conflict, "have changed since it was read");
+        table.commit(replacing(table.table()));
+    }
+}
+
+#[test]
+fn a_transaction_from_the_table_read_keeps_its_default_spec_and_its_identity() {
+    let table = Fixture::partitioned(V2, "int");
+    let tx = table.table().transaction().add_file(partitioned("a", 9)).clone();
+    table.edit(|json| {
+        json["partition-specs"].as_array_mut().unwrap().push(json!({"spec-id": 1, "fields": []}));
+        json["default-spec-id"] = 1.into();
+    });
+    assert_eq!(table.manifests(&table.commit(&tx))[0].partition_spec_id(), 0);
+    Fixture::partitioned(V2, "int").refuses(tx, Conflict, "replaced by another");
+}
+
+#[test]
+fn a_compaction_cannot_bring_back_rows_that_a_vector_marks() {
+    let (table, _) = Fixture::with_two_files(V3);
+    table.commit(marking("a", [1, 2]).add_dv("b", rows([3])));
+    let compaction = |rows| {
+        let output = DataFile::new("c", FileFormat::Parquet, rows, 900);
+        adding([output]).remove_file("a").mark_compaction().clone()
+    };
+    table.refuses(compaction(9), InvalidInput, "8 live rows into 9");
+    table.refuses(compaction(9).add_dv("b", rows([4])), InvalidInput, "8 live rows into 9");
+    table.commit(compaction(9).add_dv("c", rows([0])));
+    assert_eq!(table.state(), "b[3] c[0]");
+}

@@ -65,12 +65,44 @@ fn a_first_branch_names_main_too_in_metadata_that_had_no_refs() {
 }
 
 #[test]
-fn time_does_not_run_backwards_after_a_writer_with_a_fast_clock() {
+fn times_on_a_branch_strictly_increase_after_a_writer_with_a_fast_clock() {
     let (table, _) = Fixture::with_two_files(V2);
     let later = table.table().metadata().last_updated_ms() + 3_600_000;
-    table.edit(|json| json["last-updated-ms"] = later.into());
-    assert_eq!(table.commit(Tx::new()).timestamp_ms(), later);
+    table.edit(|json| json["snapshots"][0]["timestamp-ms"] = later.into());
+    assert_eq!(table.commit(Tx::new()).timestamp_ms(), later + 1);
+    assert_eq!(table.commit(Tx::new()).timestamp_ms(), later + 2);
+    // A rollback is logged at its own time, not at that of its snapshot.
+    table.edit(|json| json["snapshot-log"][2]["timestamp-ms"] = (later + 50).into());
+    assert_eq!(table.commit(Tx::new().set_branch("side")).timestamp_ms(), later + 3);
+    assert_eq!(table.commit(Tx::new()).timestamp_ms(), later + 51);
+    assert_eq!(table.json()["snapshot-log"][3]["timestamp-ms"], later + 51);
+}
+
+#[test]
+fn a_fast_clock_on_a_side_branch_does_not_spread_to_main() {
+    let (table, _) = Fixture::with_two_files(V2);
+    let later = table.commit(Tx::new().set_branch("side")).timestamp_ms() + 86_400_000;
+    table.edit(|json| {
+        json["snapshots"][1]["timestamp-ms"] = later.into();
+        json["last-updated-ms"] = later.into();
+    });
+    let time = table.commit(Tx::new()).timestamp_ms();
+    assert!(time < later);
+    assert_eq!(table.json()["snapshot-log"][1]["timestamp-ms"], time);
     assert_eq!(table.table().metadata().last_updated_ms(), later);
+}
+
+#[test]
+fn a_request_holds_on_to_a_spec_and_schema_that_no_snapshot_uses_yet() {
+    let request: Json =
+        stage(&Fixture::new(V2), &adding([file("a")])).to_rest_request().parse().unwrap();
+    assert_eq!(
+        request["requirements"].as_array().unwrap()[2..],
+        [
+            json!({"type": "assert-default-spec-id", "default-spec-id": 0}),
+            json!({"type": "assert-current-schema-id", "current-schema-id": 0}),
+        ]
+    );
 }
 
 #[test]

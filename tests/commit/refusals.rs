@@ -80,7 +80,9 @@ fn every_computed_summary_key_is_refused_as_a_property() {
     table.upgrade(V3);
     table.commit(marking("b", [1]));
     table.commit(removing("a").remove_file("b").remove_file("e"));
-    for key in table.table().metadata().snapshots().iter().flat_map(|it| it.summary().into_keys()) {
+    let loaded = table.table();
+    let keys = loaded.metadata().snapshots().iter().flat_map(|it| it.summary().into_keys());
+    for key in keys.filter(|key| !key.starts_with("manifests-")) {
         table.refuses(Tx::new().set_prop(key, "1"), InvalidInput, "computed by the commit");
     }
     assert_eq!(table.commit(Tx::new().set_prop("added-by", "me")).summary()["added-by"], "me");

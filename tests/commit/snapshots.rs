@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::support::*;
 
-/// The summary without its totals, as in `added-records=10 operation=append`.
+/// The summary without its totals and counts of manifests, as in `added-records=10 operation=append`.
 fn deltas(snapshot: &Snapshot) -> String {
-    let pairs = snapshot.summary().into_iter().filter(|(key, _)| !key.starts_with("total-"));
+    let is_delta = |key: &str| !key.starts_with("total-") && !key.starts_with("manifests-");
+    let pairs = snapshot.summary().into_iter().filter(|(key, _)| is_delta(key));
     Vec::from_iter(pairs.map(|(key, value)| format!("{key}={value}"))).join(" ")
 }
 
@@ -136,4 +137,25 @@ fn file_totals_that_were_too_high_do_not_make_the_next_list_look_cut() {
     table.try_commit(removing("a").remove_file("b")).unwrap();
     let empty = table.try_commit(Tx::new()).unwrap();
     assert_eq!((&*table.state(), &*empty.summary()["total-data-files"]), ("", "0"));
+}
+
+#[test]
+fn summaries_count_the_manifests_whatever_the_properties_say() {
+    let table = Fixture::new(V2);
+    let counts = |tx: &Tx| {
+        let summary = table.commit(tx).summary();
+        ["created", "kept", "replaced"].map(|name| summary[&format!("manifests-{name}")].clone())
+    };
+    assert_eq!(counts(&adding([file("a")])), ["1", "0", "0"]);
+    assert_eq!(counts(adding([file("b")]).set_prop("manifests-kept", "9")), ["1", "1", "0"]);
+    assert_eq!(counts(adding([file("c")]).remove_file("a")), ["2", "1", "1"]);
+    assert_eq!(counts(&Tx::new()), ["0", "2", "0"]);
+}
+
+#[test]
+fn row_ids_are_not_given_twice_though_next_row_id_is_too_low() {
+    let (table, _) = Fixture::with_two_files(V3);
+    table.commit(adding([file("c")]).set_branch("side"));
+    table.edit(|json| json["next-row-id"] = 5.into());
+    assert_eq!(table.commit(adding([file("d")])).first_row_id(), Some(30));
 }

@@ -10,9 +10,9 @@ use serde_json::value::RawValue;
 use crate::error::{Result, err};
 
 /// Each key, and the JSON text of its value.
-pub(super) struct Object<'a>(BTreeMap<String, Cow<'a, str>>);
+pub(super) struct JsonObject<'a>(BTreeMap<String, Cow<'a, str>>);
 
-impl<'a> Object<'a> {
+impl<'a> JsonObject<'a> {
     pub(super) fn parse(text: &'a str) -> Result<Self> {
         let object: BTreeMap<String, &RawValue> = parse(text)?;
         Ok(Self(object.into_iter().map(|(key, value)| (key, value.get().into())).collect()))
@@ -22,13 +22,19 @@ impl<'a> Object<'a> {
         self.0.insert(key.into(), value.into().to_string().into());
     }
 
+    /// Whether the object under `key` has `inner_key`.
+    pub(super) fn has(&self, key: &str, inner_key: &str) -> bool {
+        let inner = self.get(key).and_then(|text| JsonObject::parse(text).ok());
+        inner.is_some_and(|inner| inner.get(inner_key).is_some())
+    }
+
     /// Edits the object under `key`, which starts empty if it is missing.
     pub(super) fn edit(
         &mut self,
         key: &str,
-        edit: impl FnOnce(&mut Object<'_>) -> Result<()>,
+        edit: impl FnOnce(&mut JsonObject<'_>) -> Result<()>,
     ) -> Result<()> {
-        let mut inner = Object::parse(self.get(key).unwrap_or("{}"))?;
+        let mut inner = JsonObject::parse(self.get(key).unwrap_or("{}"))?;
         edit(&mut inner)?;
         let text = inner.to_string();
         self.0.insert(key.into(), text.into());
@@ -66,12 +72,18 @@ fn parse<'a, T: serde::Deserialize<'a>>(text: &'a str) -> Result<T> {
     })
 }
 
-impl fmt::Display for Object<'_> {
+impl fmt::Display for JsonObject<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("{")?;
-        for (place, (key, value)) in self.0.iter().enumerate() {
-            write!(f, "{}{}:{value}", if place == 0 { "" } else { "," }, Json::from(&**key))?;
+        for (index, (key, value)) in self.0.iter().enumerate() {
+            write!(f, "{}{}:{value}", if index == 0 { "" } else { "," }, Json::from(&**key))?;
         }
         f.write_str("}")
     }
+}
+
+/// A map of strings, in which some writers leave numbers unquoted.
+pub(super) fn text_map(object: BTreeMap<String, Json>) -> BTreeMap<String, String> {
+    let text = |value| if let Json::String(text) = value { text } else { value.to_string() };
+    object.into_iter().map(|(key, value)| (key, text(value))).collect()
 }
