@@ -7,7 +7,7 @@
 
 use iceberg_manifest::{
     Catalog, DataFile, DirectoryCatalog, Field, FileFormat, FileScanTask, FormatVersion, Job,
-    JobOutput, Planner, Schema, SnapshotTransaction, TableDefinition, TableId, TableMetadata, Type,
+    JobOutput, Planner, Schema, TableDefinition, TableId, TableMetadata, Type,
 };
 use tokio::sync::mpsc::{self, Sender};
 use tokio::task::{JoinSet, spawn_blocking};

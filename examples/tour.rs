@@ -10,8 +10,8 @@ use std::time::Instant;
 
 use iceberg_manifest::{
     Catalog, DataFile, DeletionVector, DirectoryCatalog, Field, FileFormat, FormatVersion,
-    ManifestCache, PartitionField, PartitionSpec, Result, Schema, SnapshotTransaction, Table,
-    TableDefinition, TableId, Transform, Type, Value,
+    ManifestCache, PartitionField, PartitionSpec, Result, Schema, Table, TableDefinition, TableId,
+    Transform, Type, Value,
 };
 
 const DAYS: i64 = 100;

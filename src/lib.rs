@@ -6,6 +6,8 @@ mod error;
 
 mod types;
 
+mod compress;
+
 mod avro;
 
 mod record;
@@ -20,6 +22,8 @@ mod storage;
 
 mod table;
 
+mod walk;
+
 mod scan;
 
 mod verify;
@@ -28,9 +32,9 @@ mod commit;
 
 mod catalog;
 
-pub use avro::Codec;
 pub use catalog::{Catalog, DirectoryCatalog, TableDefinition, TableId};
 pub use commit::{FileRef, PendingCommit, SnapshotTransaction, TableCommit};
+pub use compress::Codec;
 pub use error::{Error, ErrorKind, Result};
 pub use expr::{Column, Expr, Pruner};
 pub use manifest::{

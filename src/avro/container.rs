@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Codec, Cursor, MAGIC, SyncMarker};
+use super::{Cursor, MAGIC, SyncMarker};
+use crate::compress::Codec;
 use crate::error::{Result, ensure, err};
 
 /// A container's metadata, borrowed from the file.
@@ -60,7 +61,7 @@ fn read_header<'a>(
 /// A run of records, still compressed.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Block<'a> {
-    /// Its place in the file, counting from 1.
+    /// Its position in the file, counting from 1.
     pub(crate) number: usize,
     pub(crate) offset: usize,
     pub(crate) count: u64,
@@ -132,6 +133,13 @@ impl<'a> Blocks<'a> {
         self.offset
     }
 
+    /// How much of the file these blocks are: 1, unless others were [left out](Self::keep).
+    pub(crate) fn share_of_file(&self) -> f64 {
+        // The first run counts the header as its own.
+        let start = if self.number == 0 { 0 } else { self.offset };
+        (self.end - start) as f64 / self.file.len() as f64
+    }
+
     pub(crate) fn file_length(&self) -> usize {
         self.file.len()
     }
@@ -171,16 +179,16 @@ impl<'a> Iterator for Blocks<'a> {
             return None;
         }
         self.number += 1;
-        let place = Block { number: self.number, offset: self.offset, ..Block::default() };
+        let unread = Block { number: self.number, offset: self.offset, ..Block::default() };
         let error = match self.frame(self.offset) {
             Ok(Frame { count, data, is_synced: true, end }) => {
                 self.offset = end;
-                return Some(Ok(Block { count, data, ..place }));
+                return Some(Ok(Block { count, data, ..unread }));
             }
             Ok(_) => err!(Corrupt, "sync marker mismatch"),
             Err(error) => error,
         };
         self.offset = self.resume();
-        Some(Err(error.at(place)))
+        Some(Err(error.at(unread)))
     }
 }

@@ -1,18 +1,12 @@
 //! Avro's binary encoding, schemas and container files. Nothing here knows of Iceberg.
 
-mod codec;
 mod container;
 mod cursor;
-mod deflate;
 mod put;
 mod schema;
 mod skip;
 mod writer;
-mod zstandard;
 
-pub use codec::Codec;
-
-pub(crate) use codec::Decompressor;
 pub(crate) use container::{Block, BlockRun, Blocks, Header};
 pub(crate) use cursor::Cursor;
 pub(crate) use put::{

@@ -2,8 +2,8 @@
 
 use std::io::Write;
 
-use super::codec::Compressor;
-use super::{Codec, MAGIC, SyncMarker, put_bytes, put_long};
+use super::{MAGIC, SyncMarker, put_bytes, put_long};
+use crate::compress::{Codec, Compressor};
 use crate::error::{Result, ensure};
 
 pub(crate) struct Writer<W> {

@@ -9,8 +9,8 @@ use super::validate::{check_positions, covers};
 use crate::error::{Result, ensure, quoted};
 use crate::manifest::{DataFile, FileContent};
 use crate::puffin::DeletionVector;
-use crate::scan::vector;
 use crate::storage::{Storage, load_vector, on_threads};
+use crate::walk::deletion_vector;
 
 /// A data file, and all of its deleted rows.
 pub(super) type Marked = (DataFile<'static>, DeletionVector);
@@ -98,7 +98,7 @@ fn union(
         return Ok(None);
     }
     let deletes = now.deletes(path)?;
-    let Some(stored) = vector(&deletes) else {
+    let Some(stored) = deletion_vector(&deletes) else {
         let hides = has_position_files(&deletes);
         ensure!(
             !hides || tx.included_position_deletes.contains(path) || covers(positions, file),

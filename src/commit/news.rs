@@ -4,9 +4,9 @@ use super::survey::{Survey, has_position_files};
 use crate::error::Result;
 use crate::manifest::{FileContent, ManifestEntry};
 use crate::puffin::DeletionVector;
-use crate::scan::{DeleteIndex, Runs, oldest, vector};
 use crate::storage::{Storage, load_vector};
 use crate::table::TableMetadata;
+use crate::walk::{DeleteIndex, DeleteRuns, deletion_vector, oldest_of_each_run};
 
 /// The snapshot that the transaction read.
 pub(super) enum Before {
@@ -51,14 +51,16 @@ impl Before {
             let among = |index: &DeleteIndex| index.deletes_for(data, &mut Vec::new());
             (earlier.survey.deletes(path)?, among(&earlier.gained)?, among(&earlier.lost)?)
         } else {
-            (Runs::new(), new.clone(), Runs::new())
+            (DeleteRuns::new(), new.clone(), DeleteRuns::new())
         };
         // A vector hides position delete files, so they also come and go with it.
         let (had_files, has_files) = (has_position_files(&old), has_position_files(&new));
         let position_files = has_files && (!had_files || has_position_files(&gained));
         let lost_files = had_files && (!has_files || has_position_files(&lost));
 
-        let load = |runs| match vector(runs).filter(|_| vector(&old) != vector(&new)) {
+        let load = |runs| match deletion_vector(runs)
+            .filter(|_| deletion_vector(&old) != deletion_vector(&new))
+        {
             Some(changed) => load_vector(storage, changed),
             None => Ok(DeletionVector::new()),
         };
@@ -74,8 +76,8 @@ impl Before {
     }
 }
 
-fn oldest_equality(deletes: &Runs) -> Option<i64> {
-    let files =
-        oldest(deletes).filter(|it| it.data_file().content() == FileContent::EqualityDeletes);
+fn oldest_equality(deletes: &DeleteRuns) -> Option<i64> {
+    let files = oldest_of_each_run(deletes)
+        .filter(|it| it.data_file().content() == FileContent::EqualityDeletes);
     files.filter_map(ManifestEntry::sequence_number).min()
 }

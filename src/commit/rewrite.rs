@@ -1,16 +1,21 @@
 //! Carrying the parent's manifests into a new snapshot.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, btree_map};
+use std::io::Write;
+use std::iter::Peekable;
 
 use super::changes::Drops;
 use super::manifests::Output;
 use super::merge::{Bin, bins};
 use super::survey::{ManifestKey, key_of};
 use crate::error::{ErrorKind, Result, ensure};
-use crate::manifest::{ManifestContent, ManifestFile, ManifestReader, ManifestWriter, Status};
+use crate::manifest::{
+    ManifestContent, ManifestEntry, ManifestFile, ManifestReader, ManifestWriter, Status,
+};
 use crate::storage::{in_file, in_parallel, on_threads};
 use crate::table::ListedManifest;
 use crate::types::{Field, FormatVersion, Type};
+use crate::walk::{Fold, Walk};
 
 /// A manifest, and the entries that are removed from it.
 type Source<'a> = (&'a ListedManifest, &'a Drops);
@@ -93,36 +98,36 @@ impl Output<'_> {
         }
     }
 
-    /// Writes the live entries of `sources`, which are not none, into one manifest, unless no
-    /// entry is left.
+    /// Writes the live entries of `sources`, of which there is at least one, into one manifest.
+    /// `None` means that no entry is left.
     fn rewrite(&self, sources: &[Source<'_>], reads: usize) -> Result<Option<ManifestFile>> {
         let table = self.table;
         let stored =
             on_threads(reads, sources, |(manifest, _)| table.read(manifest.file.manifest_path()))?;
-        let open = |place: usize| {
-            let manifest = sources[place].0;
-            let opened = manifest.open(&stored[place], table.metadata().specs());
-            opened.map_err(in_file(manifest.file.manifest_path()))
+        let open = |index: usize| {
+            let manifest = sources[index].0;
+            let walk = Walk::new(manifest, &stored[index], table.metadata().specs());
+            walk.map_err(in_file(manifest.file.manifest_path()))
         };
-        let (mut first, spec) = open(0)?;
-        let listed = &sources[0].0.file;
-        let mut fields = self.partition_type(spec, |index, id| stored_type(&first, index, id));
+        let (mut first, listed) = (open(0)?, &sources[0].0.file);
+        let mut fields =
+            self.partition_type(first.spec, |index, id| stored_type(&first.reader, index, id));
         // Null in place of a field that was never stored would let filters skip matching files, so
         // such a manifest keeps its short tuples. It is never merged, since the writer refuses.
-        let keeps_tuples = sources.len() == 1 && !first.missing_partition_fields().is_empty();
+        let keeps_tuples =
+            sources.len() == 1 && !first.reader.missing_partition_fields().is_empty();
         if keeps_tuples {
-            fields = first.partition_type().to_vec();
-            first = first.with_stored_tuples();
+            fields = first.reader.partition_type().to_vec();
+            first.reader = first.reader.with_stored_tuples();
         }
-        let metadata = self.metadata(listed.content(), spec, fields)?;
         // The table may have forgotten that a field is `fixed[N]`, and so have no form to follow.
-        let form = self.fixed_encoding.or(first.fixed_encoding()).unwrap_or_default();
-        let (metadata, mut bytes) = (metadata.with_fixed_encoding(form), Vec::new());
+        let encoding = self.fixed_encoding.or(first.reader.fixed_encoding()).unwrap_or_default();
+        let metadata = self.metadata(listed.content(), first.spec, fields)?;
+        let (metadata, mut bytes) = (metadata.with_fixed_encoding(encoding), Vec::new());
         let mut writer = ManifestWriter::with_options(&mut bytes, &metadata, self.options)?;
-        let others = (1..sources.len()).map(|place| open(place).map(|(reader, _)| reader));
-        for (reader, (manifest, drops)) in [Ok(first)].into_iter().chain(others).zip(sources) {
-            self.copy(reader?, drops, &mut writer)
-                .map_err(in_file(manifest.file.manifest_path()))?;
+        let walks = [Ok(first)].into_iter().chain((1..sources.len()).map(open));
+        for (walk, (manifest, drops)) in walks.zip(sources) {
+            self.copy(walk?, drops, &mut writer).map_err(in_file(manifest.file.manifest_path()))?;
         }
         let written = writer.finish()?;
         if written.is_empty() {
@@ -134,22 +139,38 @@ impl Output<'_> {
 
     fn copy(
         &self,
-        reader: ManifestReader<'_>,
+        walk: Walk<'_, '_>,
         drops: &Drops,
-        writer: &mut ManifestWriter<&mut Vec<u8>>,
+        writer: &mut ManifestWriter<impl Write>,
     ) -> Result<()> {
-        let (mut drops, mut place) = (drops.iter().peekable(), 0);
-        writer.copy(reader, |writer, entry| {
-            match drops.next_if(|(dropped, _)| **dropped == place) {
-                Some((_, true)) => writer.write(&entry.as_deleted(self.snapshot_id))?,
-                None if entry.is_alive() => writer.write(&entry.as_existing())?,
-                _ => {}
-            }
-            place += 1;
-            Ok(())
-        })?;
-        ensure!(drops.next().is_none(), Corrupt, "it has changed since it was searched");
+        let (drops, snapshot_id) = (drops.iter().peekable(), self.snapshot_id);
+        let mut fold = CopyFold { writer, drops, snapshot_id };
+        walk.fold(&mut fold)?;
+        ensure!(fold.drops.next().is_none(), Corrupt, "it has changed since it was searched");
         Ok(())
+    }
+}
+
+/// Writes a manifest's live entries again, apart from those that the commit removes.
+struct CopyFold<'a, W> {
+    writer: &'a mut ManifestWriter<W>,
+    drops: Peekable<btree_map::Iter<'a, u64, bool>>,
+    snapshot_id: i64,
+}
+
+impl<W: Write> Fold for CopyFold<'_, W> {
+    #[inline]
+    fn entry(&mut self, index: u64, entry: ManifestEntry<'_>) -> Result<()> {
+        match self.drops.next_if(|(dropped, _)| **dropped == index) {
+            Some((_, true)) => self.writer.write(&entry.as_deleted(self.snapshot_id)),
+            None if entry.is_alive() => self.writer.write(&entry.as_existing()),
+            _ => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn between_entries(&mut self, reader: &mut ManifestReader<'_>) -> Result<()> {
+        self.writer.follow_blocks(reader)
     }
 }
 

@@ -8,9 +8,12 @@ use super::file_ref::Place;
 use super::scope::Scope;
 use crate::error::{Error, Result};
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestEntry};
-use crate::scan::{DeleteIndex, KeyColumns, Runs, oldest, referenced_file, vector};
 use crate::storage::{in_file, in_parallel};
 use crate::table::{ListedManifest, Table, TableMetadata};
+use crate::walk::{
+    DeleteIndex, DeleteRuns, Fold, KeyColumns, Walk, deletion_vector, oldest_of_each_run,
+    referenced_file,
+};
 
 /// What decides a manifest's entries. One from before version 3 gets its row id later.
 pub(super) type ManifestKey = (String, Option<i64>);
@@ -60,8 +63,8 @@ impl Survey {
     }
 
     /// The deletes that apply to a file, as a scan would give them.
-    pub(super) fn deletes(&self, path: &str) -> Result<Runs> {
-        let Some(data) = self.data(path) else { return Ok(Runs::new()) };
+    pub(super) fn deletes(&self, path: &str) -> Result<DeleteRuns> {
+        let Some(data) = self.data(path) else { return Ok(DeleteRuns::new()) };
         let index = self.index.as_ref().map_err(|error| Error::new(error.kind(), error))?;
         index.deletes_for(data, &mut Vec::new())
     }
@@ -195,23 +198,22 @@ impl Search {
         }
         let found = in_parallel(table.storage(), &unseen, |manifest| {
             let location = manifest.file.manifest_path();
-            let found = self.sift(table, manifest, &table.read(location)?);
+            let found = self.search_manifest(table, manifest, &table.read(location)?);
             Ok((key_of(manifest), found.map_err(in_file(location))?))
         })?;
         self.seen.extend(found);
         Ok(())
     }
 
-    fn sift(&self, table: &Table, manifest: &ListedManifest, bytes: &[u8]) -> Result<Vec<Found>> {
-        let (mut reader, _) = manifest.open(bytes, table.metadata().specs())?;
-        let (mut found, mut place) = (Vec::new(), 0);
-        while let Some(entry) = reader.next_entry()? {
-            if entry.is_alive() && self.wants(entry.data_file()) {
-                found.push(Arc::new((place, entry.into_owned())));
-            }
-            place += 1;
-        }
-        Ok(found)
+    fn search_manifest(
+        &self,
+        table: &Table,
+        manifest: &ListedManifest,
+        bytes: &[u8],
+    ) -> Result<Vec<Found>> {
+        let mut fold = SearchFold { search: self, found: Vec::new() };
+        Walk::new(manifest, bytes, table.metadata().specs())?.fold(&mut fold)?;
+        Ok(fold.found)
     }
 
     #[inline]
@@ -232,15 +234,31 @@ impl Search {
     }
 }
 
+struct SearchFold<'a> {
+    search: &'a Search,
+    found: Vec<Found>,
+}
+
+impl Fold for SearchFold<'_> {
+    #[inline(always)]
+    fn entry(&mut self, index: u64, entry: ManifestEntry<'_>) -> Result<()> {
+        if entry.is_alive() && self.search.wants(entry.data_file()) {
+            self.found.push(Arc::new((index, entry.into_owned())));
+        }
+        Ok(())
+    }
+}
+
 /// The one data file that a vector or position delete file is for.
 pub(super) fn attached_to<'a>(file: &'a DataFile<'_>) -> Option<&'a [u8]> {
     (file.content() == FileContent::PositionDeletes).then(|| referenced_file(file))?
 }
 
 /// Whether position delete files are among the deletes of a file.
-pub(super) fn has_position_files(deletes: &Runs) -> bool {
-    vector(deletes).is_none()
-        && oldest(deletes).any(|it| it.data_file().content() == FileContent::PositionDeletes)
+pub(super) fn has_position_files(deletes: &DeleteRuns) -> bool {
+    deletion_vector(deletes).is_none()
+        && oldest_of_each_run(deletes)
+            .any(|it| it.data_file().content() == FileContent::PositionDeletes)
 }
 
 pub(super) fn partition_key(file: &DataFile<'_>) -> Vec<u8> {

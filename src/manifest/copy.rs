@@ -2,29 +2,21 @@
 
 use std::io::Write;
 
-use super::{ManifestEntry, ManifestReader, ManifestWriter};
+use super::{ManifestReader, ManifestWriter};
 use crate::error::Result;
 
 impl<W: Write> ManifestWriter<W> {
-    /// Lets `write` put what it likes for each entry of `reader`. Where that gives the very bytes of
-    /// one of the reader's blocks, the block is copied as it is stored.
-    pub(crate) fn copy(
-        &mut self,
-        mut reader: ManifestReader<'_>,
-        mut write: impl FnMut(&mut Self, &ManifestEntry<'_>) -> Result<()>,
-    ) -> Result<()> {
+    /// Starts and ends this writer's blocks where `reader`'s do. Call it before the reader's first
+    /// entry and after each one. A block that comes out the same as the reader's, byte for byte, is
+    /// then copied as it is stored instead of being compressed again.
+    pub(crate) fn follow_blocks(&mut self, reader: &mut ManifestReader<'_>) -> Result<()> {
+        if let Some((records, data)) = reader.records.finished_block() {
+            self.container.end_mirror(records, data)?;
+        }
         let codec = reader.header().codec();
-        loop {
-            if let Some(records) = reader.records.unread_block()? {
-                self.container.mirror(codec, records.len())?;
-            }
-            match reader.next_entry()? {
-                Some(entry) => write(self, &entry)?,
-                None => return Ok(()),
-            }
-            if let Some((records, data)) = reader.records.finished_block() {
-                self.container.end_mirror(records, data)?;
-            }
+        match reader.records.unread_block()? {
+            Some(records) => self.container.mirror(codec, records.len()),
+            None => Ok(()),
         }
     }
 }

@@ -6,7 +6,8 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use super::ReadOptions;
-use crate::avro::{self, Codec};
+use crate::avro;
+use crate::compress::{Codec, Decompressor};
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
 use crate::record::{FileKind, Plan, RecordSchema, Records, Row, plan_for};
 use crate::types::{FormatVersion, PartitionSpec, Schema};
@@ -134,7 +135,7 @@ impl<'a> FileHeader<'a> {
     /// The blocks, each decompressed to learn its size. A damaged block gives an error, and the
     /// next item is the block after it.
     pub fn blocks(&self) -> impl Iterator<Item = Result<BlockInfo>> + use<'a> {
-        let mut decompressor = avro::Decompressor::new(self.codec(), self.options.max_block_bytes);
+        let mut decompressor = Decompressor::new(self.codec(), self.options.max_block_bytes);
         self.avro.blocks.clone().map(move |block| {
             let block = block?;
             decompressor.load(block.data).map_err(|error| error.at(block))?;
@@ -162,7 +163,12 @@ impl<'a> FileHeader<'a> {
     /// The records from the first on. `check` judges rows when salvaging.
     pub(super) fn records(&self, check: fn(Row<'_>) -> Result<()>) -> Records<'a> {
         let salvage = self.options.salvage.then_some(check);
-        Records::new(&self.avro, Arc::clone(&self.plan), self.options.max_block_bytes, salvage)
+        let (plan, max_block_bytes) = (Arc::clone(&self.plan), self.options.max_block_bytes);
+        let mut records = Records::new(&self.avro, plan, max_block_bytes, salvage);
+        if self.options.bounds_memory {
+            records.bound_memory();
+        }
+        records
     }
 
     pub(super) fn file_length(&self) -> usize {

@@ -13,8 +13,8 @@ pub(super) struct Inheritance {
     other_sequence_number: Option<i64>,
     row_ids: RowIds,
     /// How many row ids were handed out, and whether the last entry took some.
-    pub(super) numbered_rows: i64,
-    pub(super) numbered_last: bool,
+    pub(super) inherited_row_ids: i64,
+    pub(super) last_inherited_row_id: bool,
     /// What the list says of the manifest's size.
     expected: Option<Expected>,
 }
@@ -81,16 +81,16 @@ impl Inheritance {
         let rows = entry.data_file.record_count();
         let file = &mut entry.data_file.numbers;
         file.spec_id = self.spec_id;
-        self.numbered_last = false;
+        self.last_inherited_row_id = false;
         match self.row_ids {
             RowIds::From(first) if takes_row_ids && file.first_row_id.is_none() => {
-                file.first_row_id = Some(first + self.numbered_rows);
-                let numbered = self
-                    .numbered_rows
+                file.first_row_id = Some(first + self.inherited_row_ids);
+                let count = self
+                    .inherited_row_ids
                     .checked_add(rows)
                     .filter(|n| first.checked_add(*n).is_some());
-                self.numbered_rows = numbered.ok_or_else(|| err!(Corrupt, "row ids overflow"))?;
-                self.numbered_last = true;
+                self.inherited_row_ids = count.ok_or_else(|| err!(Corrupt, "row ids overflow"))?;
+                self.last_inherited_row_id = true;
             }
             RowIds::Cleared => file.first_row_id = None,
             _ => {}

@@ -2,7 +2,8 @@
 
 use std::io::Write;
 
-use crate::avro::{self, Codec};
+use crate::avro;
+use crate::compress::Codec;
 use crate::error::{Result, ensure};
 use crate::record::FixedEncoding;
 
@@ -22,6 +23,7 @@ pub struct ReadOptions {
     pub(super) max_nesting: usize,
     pub(super) salvage: bool,
     pub(super) fixed_encoding: Option<FixedEncoding>,
+    pub(super) bounds_memory: bool,
 }
 
 impl Default for ReadOptions {
@@ -32,6 +34,7 @@ impl Default for ReadOptions {
             max_nesting: 128,
             salvage: false,
             fixed_encoding: None,
+            bounds_memory: false,
         }
     }
 }
@@ -40,6 +43,12 @@ impl ReadOptions {
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// The options of scans, commits and `verify`. These keep entries, and read on many threads, so
+    /// a limit on one block does not bound their memory.
+    pub(crate) fn for_tables() -> Self {
+        Self { bounds_memory: true, ..Self::default() }
     }
 
     /// The most that one block may decompress to, which bounds a reader's buffer. 512 MiB by

@@ -241,19 +241,19 @@ impl<'a> ManifestReader<'a> {
 
     /// Reads one of the [parts](Self::parts) of `bytes`. Row ids count as if it came first.
     pub(crate) fn of_part(bytes: &'a [u8], part: ManifestPart) -> Result<Self> {
-        let mut header = FileHeader::new(bytes)?;
+        let mut header = FileHeader::with_options(bytes, &ReadOptions::for_tables())?;
         header.avro.blocks.keep(part.blocks);
         Ok(Self { entries_read: part.other_entries, ..Self::open(header, part.fixed_encoding) })
     }
 
     /// How many row ids entries have inherited so far.
-    pub(crate) fn numbered_rows(&self) -> i64 {
-        self.inheritance.numbered_rows
+    pub(crate) fn inherited_row_ids(&self) -> i64 {
+        self.inheritance.inherited_row_ids
     }
 
     /// Whether the last entry inherited its row id.
-    pub(crate) fn numbered_last(&self) -> bool {
-        self.inheritance.numbered_last
+    pub(crate) fn last_inherited_row_id(&self) -> bool {
+        self.inheritance.last_inherited_row_id
     }
 }
 

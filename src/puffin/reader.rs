@@ -7,7 +7,7 @@ use std::io::Read;
 
 use super::footer::{CARDINALITY, Footer, VECTOR_TYPE};
 use super::{BlobMetadata, DeletionVector, MAGIC};
-use crate::avro::{Codec, Decompressor};
+use crate::compress::{Codec, Decompressor};
 use crate::error::{Result, ensure, err, quoted};
 
 /// The most that a footer or blob may decompress to. The footer of a million vectors has 300 MB.

@@ -8,12 +8,14 @@ pub(crate) mod columns;
 mod decode;
 mod encode;
 mod encoded;
+mod expansion;
 pub mod field_id;
 mod items;
 mod partition;
 mod plan;
 mod row;
 mod stream;
+mod union;
 
 pub use decode::Metric;
 pub use partition::FixedEncoding;

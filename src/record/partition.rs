@@ -1,7 +1,7 @@
 //! Partition tuples in Avro.
 
 use super::MAX_PARTITION_FIELDS;
-use super::plan::Union;
+use super::union::Union;
 use crate::avro::{self, Cursor, Kind, put_bytes, put_long};
 use crate::error::{Error, Result, ensure, err, quoted};
 use crate::types::{FIRST_PARTITION_FIELD_ID, Field, Partition, Type, Value};

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::columns::{Column, MANIFEST_ENTRY, MANIFEST_FILE, Shape};
 use super::field_id::*;
 use super::partition::PartitionPlan;
-use crate::avro::{self, Cursor, Kind, NodeId};
+use super::union::Union;
+use crate::avro::{self, Kind, NodeId};
 use crate::error::{Error, Result, ensure, err, quoted};
 use crate::types::{Field, FormatVersion};
 
@@ -76,50 +77,6 @@ pub(super) struct ArrayPlan {
     pub(super) item_id: i32,
     /// Whether items are laid out as Java does, so that they can be used where they are.
     pub(super) is_plain: bool,
-}
-
-/// The bytes that select the branches of a union, if the value is in one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Union {
-    No,
-    Yes { value: u8, null: Option<u8> },
-}
-
-impl Union {
-    /// Looks through a union with null, in either order.
-    pub(super) fn of(schema: &avro::Schema, node: NodeId) -> Result<(Self, NodeId)> {
-        let Kind::Union(branches) = &schema[node].kind else { return Ok((Self::No, node)) };
-        let is_null = |node: NodeId| matches!(schema[node].kind, Kind::Null);
-        match branches[..] {
-            [only] if is_null(only) => Ok((Self::Yes { value: 0, null: Some(0) }, only)),
-            [only] => Ok((Self::Yes { value: 0, null: None }, only)),
-            [first, second] if is_null(first) => {
-                Ok((Self::Yes { value: 2, null: Some(0) }, second))
-            }
-            [first, second] if is_null(second) => {
-                Ok((Self::Yes { value: 0, null: Some(2) }, first))
-            }
-            _ => Err(err!(Unsupported, "a union must be of null and one other type")),
-        }
-    }
-
-    /// Reads the branch, and tells whether a value follows.
-    #[inline(always)]
-    pub(super) fn has_value(self, cursor: &mut Cursor<'_>) -> Result<bool> {
-        #[cold]
-        fn bad_index(mut cursor: Cursor<'_>) -> Error {
-            cursor
-                .long()
-                .map_or_else(|error| error, |index| err!(Corrupt, "bad union index {index}"))
-        }
-        let Self::Yes { value, null } = self else { return Ok(true) };
-        let before = *cursor;
-        match cursor.array()? {
-            [byte] if Some(byte) == null => Ok(false),
-            [byte] if byte == value => Ok(true),
-            _ => Err(bad_index(before)),
-        }
-    }
 }
 
 impl Plan {

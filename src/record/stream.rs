@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use super::decode::Decoder;
+use super::expansion::Allowance;
 use super::row::Cells;
 use super::{FixedEncoding, Lazy, Plan, Row, Visitor};
-use crate::avro::{Block, Blocks, Decompressor, Header};
+use crate::avro::{Block, Blocks, Header};
+use crate::compress::Decompressor;
 use crate::error::{Error, ErrorKind, Result, ensure, err};
 
 /// Checks what the decoder cannot: that a row makes a valid entry.
@@ -16,6 +18,7 @@ pub(crate) struct Records<'a> {
     pub(crate) fixed: FixedEncoding,
     blocks: Blocks<'a>,
     decompressor: Decompressor,
+    allowance: Option<Allowance>,
     /// Boxed, since a reader is moved several times as it is set up.
     cells: Box<Cells>,
     block: Block<'a>,
@@ -41,6 +44,7 @@ impl<'a> Records<'a> {
             fixed: FixedEncoding::Spec,
             blocks: header.blocks.clone(),
             decompressor: Decompressor::new(header.codec, max_block_bytes),
+            allowance: None,
             cells: Box::new(Cells::new()),
             block: Block::default(),
             read: 0,
@@ -49,6 +53,12 @@ impl<'a> Records<'a> {
             skipped: Vec::new(),
             failure: None,
         }
+    }
+
+    /// Limits how far the file may expand, and makes large blocks share one budget between threads.
+    pub(crate) fn bound_memory(&mut self) {
+        self.allowance = Some(Allowance::of(&self.blocks));
+        self.decompressor.share_budget();
     }
 
     /// Whether another record follows.
@@ -150,6 +160,9 @@ impl<'a> Records<'a> {
         self.decompressor.load(block.data).map_err(|error| error.at(block))?;
         let size = self.decompressor.records(block.data).len();
         ensure!(block.count > 0 || size == 0, Corrupt, "{block}: {}", left_over(size));
+        if let Some(allowance) = &mut self.allowance {
+            allowance.take(&block, size).map_err(|error| error.at(block))?;
+        }
         self.block = block;
         Ok(true)
     }

@@ -1,4 +1,4 @@
-//! What earlier scans have learnt about manifests.
+//! A cache of the column bounds of whole manifests.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -30,8 +30,8 @@ use crate::types::Type;
 pub struct ManifestCache(Arc<Mutex<Inner>>);
 
 struct Inner {
-    manifests: LruCache<Box<str>, Lesson>,
-    lesson_bytes: usize,
+    manifests: LruCache<Box<str>, CachedManifest>,
+    cached_bytes: usize,
     /// The most manifests that it has held. Its hash table never shrinks.
     slots: usize,
     max_bytes: usize,
@@ -40,19 +40,19 @@ struct Inner {
 impl Inner {
     /// The memory that it would hold with so many manifests.
     fn bytes(&self, manifests: usize) -> usize {
-        self.lesson_bytes + self.slots.max(manifests) * SLOT_BYTES
+        self.cached_bytes + self.slots.max(manifests) * SLOT_BYTES
     }
 }
 
-struct Lesson {
+struct CachedManifest {
     /// The manifest's length and snapshot. A table that was made anew may reuse a location.
     identity: (i64, i64),
-    columns: Box<[Known]>,
+    columns: Box<[CachedColumn]>,
 }
 
 /// The type matters: bounds decode differently after a promotion.
 #[derive(Clone)]
-struct Known {
+struct CachedColumn {
     id: i32,
     field_type: Type,
     range: Range<'static>,
@@ -68,13 +68,13 @@ fn identity(manifest: &ManifestFile) -> (i64, i64) {
     (manifest.manifest_length(), manifest.added_snapshot_id())
 }
 
-impl Lesson {
+impl CachedManifest {
     fn bytes(&self, location: &str) -> usize {
         // The list's node has two links.
         let node = size_of::<(Box<str>, Self, [usize; 2])>();
-        let column = |known: &Known| match known.range.heap_bytes() {
-            0 => size_of::<Known>(),
-            heap => size_of::<Known>() + heap + 2 * ALLOCATION_BYTES,
+        let column = |known: &CachedColumn| match known.range.heap_bytes() {
+            0 => size_of::<CachedColumn>(),
+            heap => size_of::<CachedColumn>() + heap + 2 * ALLOCATION_BYTES,
         };
         node + location.len()
             + 3 * ALLOCATION_BYTES
@@ -87,7 +87,7 @@ impl ManifestCache {
     /// used least recently.
     pub fn new(max_bytes: usize) -> Self {
         let manifests = LruCache::unbounded();
-        Self(Arc::new(Mutex::new(Inner { manifests, lesson_bytes: 0, slots: 0, max_bytes })))
+        Self(Arc::new(Mutex::new(Inner { manifests, cached_bytes: 0, slots: 0, max_bytes })))
     }
 
     /// The memory that it holds now.
@@ -99,60 +99,60 @@ impl ManifestCache {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Lends the range of each of the filter's columns over the manifest, if it is known.
-    pub(super) fn recall<T>(
+    /// Passes to `take` the range of each of the filter's columns over the manifest, if it is known.
+    pub(super) fn with_ranges<T>(
         &self,
         manifest: &ManifestFile,
         filter: &BoundFilter,
         take: impl FnOnce(&[Option<&Range<'static>>]) -> T,
     ) -> T {
         let mut inner = self.lock();
-        let lesson = inner
+        let cached = inner
             .manifests
             .get(manifest.manifest_path())
-            .filter(|l| l.identity == identity(manifest));
-        let known = lesson.map_or(&[][..], |lesson| &lesson.columns);
+            .filter(|it| it.identity == identity(manifest));
+        let known = cached.map_or(&[][..], |cached| &cached.columns);
         let ranges = filter.columns.iter().map(|column| {
-            let known = &known[known.binary_search_by_key(&column.id, |known| known.id).ok()?];
+            let known = &known[known.binary_search_by_key(&column.id, |it| it.id).ok()?];
             (known.field_type == column.field_type).then_some(&known.range)
         });
         take(&ranges.collect::<smallvec::SmallVec<[_; 8]>>())
     }
 
     /// Adds the range of each of the filter's columns over all the live files of the manifest.
-    pub(super) fn learn(
+    pub(super) fn insert(
         &self,
         manifest: &ManifestFile,
         filter: &BoundFilter,
         ranges: Vec<Range<'static>>,
     ) {
         let (location, identity) = (manifest.manifest_path(), identity(manifest));
-        let learnt = filter.columns.iter().zip(ranges).map(|(column, range)| Known {
+        let new = filter.columns.iter().zip(ranges).map(|(column, range)| CachedColumn {
             id: column.id,
             field_type: column.field_type.clone(),
             // A copy has no spare capacity.
             range: range.borrowed().into_owned(),
         });
-        let mut columns: Vec<Known> = learnt.collect();
+        let mut columns: Vec<CachedColumn> = new.collect();
         let inner = &mut *self.lock();
         if let Some(old) = inner.manifests.pop(location) {
-            inner.lesson_bytes -= old.bytes(location);
+            inner.cached_bytes -= old.bytes(location);
             columns.extend(old.columns.into_iter().filter(|_| old.identity == identity));
         }
-        columns.sort_by_key(|known| known.id);
-        columns.dedup_by_key(|known| known.id);
-        let lesson = Lesson { identity, columns: columns.into() };
-        let bytes = lesson.bytes(location);
+        columns.sort_by_key(|it| it.id);
+        columns.dedup_by_key(|it| it.id);
+        let cached = CachedManifest { identity, columns: columns.into() };
+        let bytes = cached.bytes(location);
         if bytes + inner.slots.max(1) * SLOT_BYTES > inner.max_bytes {
             return;
         }
         while inner.bytes(inner.manifests.len() + 1) + bytes > inner.max_bytes
             && let Some((location, oldest)) = inner.manifests.pop_lru()
         {
-            inner.lesson_bytes -= oldest.bytes(&location);
+            inner.cached_bytes -= oldest.bytes(&location);
         }
-        inner.lesson_bytes += bytes;
-        inner.manifests.put(location.into(), lesson);
+        inner.cached_bytes += bytes;
+        inner.manifests.put(location.into(), cached);
         inner.slots = inner.slots.max(inner.manifests.len());
     }
 }

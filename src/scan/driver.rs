@@ -1,74 +1,55 @@
 //! Driving a planner with blocking storage.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use super::pool::Pool;
 use super::reads::{Reads, read};
 use super::{FileScanTask, Job, JobOutput, JobPart, Planner, ScanReport};
-use crate::error::Result;
-use crate::storage::Storage;
+use crate::error::{Result, err};
+use crate::storage::{Executor, Step, Storage, Work};
 
 /// More would only take memory.
 const MAX_THREADS: usize = 256;
 
 /// The tasks of a scan, in the order of the manifest list whatever the number of threads.
 ///
-/// Only a few manifests are read ahead, so memory stays flat and dropping this stops the work. An
-/// error is the last item, and means that the tasks before it are not the whole plan.
+/// Only a few manifests are read ahead, so memory stays flat. Dropping this stops the work and
+/// returns at once: reads that have begun end in the background.
+///
+/// An error is the last item, and means that the tasks before it are not the whole plan. A panic in
+/// the [`Storage`] goes on in the caller of `next`. If you catch it, the next item is an error.
 ///
 /// There is an example at [`Scan`](crate::Scan).
 #[must_use = "nothing is read until tasks are taken"]
 pub struct Tasks {
     planner: Planner,
-    storage: Arc<dyn Storage>,
-    /// `None` once the plan has ended.
-    pool: Option<Pool<(Place, Result<Slot>)>>,
-    reads: Option<Reads>,
-    /// How many slots may be running or done at a time.
-    window: usize,
-    slots: BTreeMap<Place, Slot>,
-    jobs_taken: usize,
+    state: State,
     ready: std::vec::IntoIter<FileScanTask>,
 }
 
-/// The number of a job, and of a part of it.
-type Place = (usize, usize);
-
-enum Slot {
-    /// A job, with its file if that was read ahead.
-    New(Job, Option<Result<Vec<u8>>>),
-    Split(Vec<JobPart>),
-    Waiting(JobPart),
-    Running,
-    Done(JobOutput),
+enum State {
+    Running(Box<Workers>),
+    /// Set while `next` runs, and so left behind by a panic.
+    Interrupted,
+    Ended,
 }
 
-impl Slot {
-    fn work(self, storage: &dyn Storage) -> Result<Self> {
-        Ok(match self {
-            Self::New(job, bytes) => {
-                let bytes = bytes.unwrap_or_else(|| read(storage, &job))?;
-                match <[JobPart; 1]>::try_from(job.split(bytes)) {
-                    Ok([whole]) => Self::Done(whole.run()),
-                    Err(parts) => Self::Split(parts),
-                }
-            }
-            Self::Waiting(part) => Self::Done(part.run()),
-            other => other,
-        })
-    }
+/// What reads the planner's files and runs its jobs.
+struct Workers {
+    storage: Arc<dyn Storage>,
+    reads: Option<Reads>,
+    executor: Executor<'static, Result<JobOutput>>,
+    /// How many jobs or parts may be started ahead of the caller.
+    window: usize,
 }
 
 impl Tasks {
     pub(super) fn new(planner: Planner, storage: Arc<dyn Storage>, threads: usize) -> Self {
         let threads = threads.min(MAX_THREADS);
-        let (pool, window) =
-            if threads > 1 { (Pool::new(threads), 4 * threads) } else { (Pool::new(0), 1) };
-        let (slots, ready) = (BTreeMap::new(), Vec::new().into_iter());
-        let reads = Reads::new(&storage);
-        Self { planner, storage, reads, pool: Some(pool), window, slots, jobs_taken: 0, ready }
+        let window = if threads > 1 { 4 * threads } else { 1 };
+        let (reads, executor) = (Reads::new(&storage), Executor::detached(threads, window));
+        let state = State::Running(Box::new(Workers { storage, reads, executor, window }));
+        Self { planner, state, ready: Vec::new().into_iter() }
     }
 
     /// What has been seen and skipped so far: all of it, once the last task has been taken.
@@ -76,42 +57,55 @@ impl Tasks {
         self.planner.report()
     }
 
-    /// The output of the first slot, or `None` if no work is left.
-    fn next_output(&mut self) -> Result<Option<JobOutput>> {
-        let Some(pool) = &mut self.pool else { return Ok(None) };
-        loop {
-            if let Some(first) =
-                self.slots.first_entry().filter(|first| matches!(first.get(), Slot::Done(_)))
-                && let Slot::Done(output) = first.remove()
-            {
-                return Ok(Some(output));
-            }
-            while self.slots.len() < self.window {
-                let next = match &mut self.reads {
-                    Some(reads) => reads
-                        .next(&mut self.planner, self.slots.is_empty())
-                        .map(|(job, bytes)| Slot::New(job, Some(bytes))),
-                    None => self.planner.next_job().map(|job| Slot::New(job, None)),
-                };
-                let Some(slot) = next else { break };
-                self.slots.insert((self.jobs_taken, 0), slot);
-                self.jobs_taken += 1;
-            }
-            for (&place, slot) in self.slots.iter_mut().take(self.window) {
-                if matches!(slot, Slot::New(..) | Slot::Waiting(_)) {
-                    let (slot, storage) =
-                        (std::mem::replace(slot, Slot::Running), Arc::clone(&self.storage));
-                    pool.submit(move || (place, slot.work(&*storage)));
+    /// The tasks from the next job or part, or `None` after the end.
+    fn next_batch(&mut self) -> Option<Result<Vec<FileScanTask>>> {
+        let (batch, state) = match std::mem::replace(&mut self.state, State::Interrupted) {
+            State::Running(mut workers) => {
+                let output = workers.next_output(&mut self.planner);
+                match output.map(|output| self.planner.complete(output?)) {
+                    batch @ Some(Ok(_)) => (batch, State::Running(workers)),
+                    last => (last, State::Ended),
                 }
             }
-            let Some((place, slot)) = pool.next_result(true) else { return Ok(None) };
-            match slot? {
-                Slot::Split(parts) => self
-                    .slots
-                    .extend((0..).zip(parts).map(|(n, part)| ((place.0, n), Slot::Waiting(part)))),
-                done => _ = self.slots.insert(place, done),
+            State::Interrupted => {
+                let error = err!(Io, "a panic interrupted the scan, so its plan is not complete");
+                (Some(Err(error)), State::Ended)
+            }
+            State::Ended => (None, State::Ended),
+        };
+        self.state = state;
+        batch
+    }
+}
+
+impl Workers {
+    fn next_output(&mut self, planner: &mut Planner) -> Option<Result<JobOutput>> {
+        while let started = self.executor.len()
+            && started < self.window
+        {
+            if let Some(reads) = &mut self.reads {
+                let Some((job, bytes)) = reads.next(planner, started == 0) else { break };
+                self.executor.submit(move || run(job, bytes));
+            } else {
+                let Some(job) = planner.next_job() else { break };
+                let storage = Arc::clone(&self.storage);
+                self.executor.submit(move || {
+                    let bytes = read(&*storage, &job);
+                    run(job, bytes)
+                });
             }
         }
+        self.executor.next()
+    }
+}
+
+/// Runs a small job, and splits a large one so that other threads can help.
+fn run(job: Job, bytes: Result<Vec<u8>>) -> Step<'static, Result<JobOutput>> {
+    let work = |part: JobPart| -> Work<'static, _> { Box::new(|| Step::Done(Ok(part.run()))) };
+    match bytes.map(|bytes| <[JobPart; 1]>::try_from(job.split(bytes))) {
+        Ok(Ok([whole])) => Step::Done(Ok(whole.run())),
+        Ok(Err(parts)) => Step::Split(parts.into_iter().map(work).collect()),
+        Err(error) => Step::Done(Err(error)),
     }
 }
 
@@ -125,15 +119,9 @@ impl Iterator for Tasks {
             }
             // Free this batch before the next is made.
             self.ready = Vec::new().into_iter();
-            match self
-                .next_output()
-                .and_then(|output| output.map(|o| self.planner.complete(o)).transpose())
-            {
-                Ok(Some(tasks)) => self.ready = tasks.into_iter(),
-                ended => {
-                    (self.pool, self.reads, self.slots) = (None, None, BTreeMap::new());
-                    return ended.err().map(Err);
-                }
+            match self.next_batch()? {
+                Ok(tasks) => self.ready = tasks.into_iter(),
+                Err(error) => return Some(Err(error)),
             }
         }
     }

@@ -3,12 +3,12 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::deletes::DeleteIndex;
-use super::sift::{Assignment, Sieve, Sifted};
+use super::fold::{ChosenManifest, PartOutput, ScanContext};
 use crate::error::Result;
-use crate::manifest::{ManifestPart, ManifestReader};
+use crate::manifest::ManifestPart;
 use crate::storage::in_file;
 use crate::table::{ManifestList, Snapshot};
+use crate::walk::DeleteIndex;
 
 /// A part takes a millisecond or two, and its tasks about a megabyte.
 const ENTRIES_PER_PART: u64 = 1500;
@@ -18,14 +18,14 @@ const ENTRIES_PER_PART: u64 = 1500;
 /// There is an example at [`Planner`](crate::Planner).
 #[must_use = "the plan is not complete until every job's output is given back"]
 pub struct Job {
-    pub(super) sieve: Arc<Sieve>,
+    pub(super) context: Arc<ScanContext>,
     pub(super) input: Input,
 }
 
 #[derive(Clone)]
 pub(super) enum Input {
     List(Arc<Snapshot>),
-    Manifest(Arc<Assignment>, Arc<DeleteIndex>),
+    Manifest(Arc<ChosenManifest>, Arc<DeleteIndex>),
 }
 
 /// What running a [`Job`] or [`JobPart`] found, or how it failed.
@@ -33,23 +33,23 @@ pub(super) enum Input {
 /// There is an example at [`Planner`](crate::Planner).
 #[must_use = "the plan is not complete until every job's output is given back"]
 pub struct JobOutput {
-    pub(super) sieve: Arc<Sieve>,
+    pub(super) context: Arc<ScanContext>,
     pub(super) bytes_read: u64,
-    pub(super) found: Result<Found>,
+    pub(super) contents: Result<Contents>,
 }
 
-pub(super) enum Found {
+pub(super) enum Contents {
     List(Arc<Snapshot>, ManifestList),
-    /// The part at `place` among the `parts` of a manifest.
+    /// The part at `index` among the `parts` of a manifest.
     Part {
-        job: Arc<Assignment>,
-        place: usize,
+        chosen: Arc<ChosenManifest>,
+        index: usize,
         parts: usize,
-        sifted: Box<Sifted>,
+        output: Box<PartOutput>,
     },
 }
 
-impl Assignment {
+impl ChosenManifest {
     /// Whether the list's counts show that the manifest makes one part.
     fn is_small(&self) -> bool {
         self.manifest.file.entries_count().is_some_and(|all| all <= ENTRIES_PER_PART as i64)
@@ -61,14 +61,20 @@ impl Job {
     pub fn location(&self) -> &str {
         match &self.input {
             Input::List(snapshot) => snapshot.manifest_list().unwrap_or_default(),
-            Input::Manifest(job, _) => job.manifest.file.manifest_path(),
+            Input::Manifest(chosen, _) => chosen.manifest.file.manifest_path(),
         }
     }
 
     /// The file's size as its manifest list states it, for budgeting reads. It may be wrong.
     pub fn length(&self) -> Option<u64> {
-        let Input::Manifest(job, _) = &self.input else { return None };
-        job.manifest.file.manifest_length().try_into().ok().filter(|_| !job.manifest.is_inline)
+        let Input::Manifest(chosen, _) = &self.input else { return None };
+        chosen
+            .manifest
+            .file
+            .manifest_length()
+            .try_into()
+            .ok()
+            .filter(|_| !chosen.manifest.is_inline)
     }
 
     /// Decodes and filters the file, given all of its bytes. This is the work that takes the CPU.
@@ -82,17 +88,19 @@ impl Job {
         let bytes: Arc<dyn AsRef<[u8]> + Send + Sync> = Arc::new(bytes);
         // A damaged file stays whole, and running it reports the damage.
         let divided = match &self.input {
-            Input::Manifest(job, _) if !job.is_small() => ManifestReader::new((*bytes).as_ref())
+            Input::Manifest(chosen, _) if !chosen.is_small() => chosen
+                .manifest
+                .reader((*bytes).as_ref())
                 .and_then(|reader| reader.parts(ENTRIES_PER_PART))
                 .unwrap_or_default(),
             _ => Vec::new(),
         };
         let parts = divided.len().max(1);
-        let part = |place| JobPart {
-            job: Job { sieve: Arc::clone(&self.sieve), input: self.input.clone() },
+        let part = |index| JobPart {
+            job: Job { context: Arc::clone(&self.context), input: self.input.clone() },
             bytes: Arc::clone(&bytes),
-            blocks: divided.get(place).copied(),
-            place,
+            blocks: divided.get(index).copied(),
+            index,
             parts,
         };
         (0..parts).map(part).collect()
@@ -102,30 +110,27 @@ impl Job {
         self,
         bytes: &[u8],
         blocks: Option<ManifestPart>,
-        place: usize,
+        index: usize,
         parts: usize,
     ) -> JobOutput {
-        let found = match &self.input {
+        let contents = match &self.input {
             Input::List(snapshot) => ManifestList::read(bytes, snapshot)
-                .map(|list| Found::List(Arc::clone(snapshot), list)),
-            Input::Manifest(job, index) => blocks
-                .map_or_else(
-                    || job.manifest.reader(bytes),
-                    |blocks| ManifestReader::of_part(bytes, blocks),
-                )
-                .and_then(|reader| self.sieve.sift(reader, job, index))
-                .map(|sifted| Found::Part {
-                    job: Arc::clone(job),
-                    place,
+                .map(|list| Contents::List(Arc::clone(snapshot), list)),
+            Input::Manifest(chosen, deletes) => self
+                .context
+                .read_part(chosen, bytes, blocks, deletes)
+                .map(|output| Contents::Part {
+                    chosen: Arc::clone(chosen),
+                    index,
                     parts,
-                    sifted: Box::new(sifted),
+                    output: Box::new(output),
                 }),
         };
-        let found = found.map_err(in_file(self.location()));
+        let contents = contents.map_err(in_file(self.location()));
         JobOutput {
-            sieve: self.sieve,
-            bytes_read: if place == 0 { bytes.len() as u64 } else { 0 },
-            found,
+            context: self.context,
+            bytes_read: if index == 0 { bytes.len() as u64 } else { 0 },
+            contents,
         }
     }
 }
@@ -150,14 +155,14 @@ pub struct JobPart {
     job: Job,
     bytes: Arc<dyn AsRef<[u8]> + Send + Sync>,
     blocks: Option<ManifestPart>,
-    place: usize,
+    index: usize,
     parts: usize,
 }
 
 impl JobPart {
     /// Decodes and filters this part.
     pub fn run(self) -> JobOutput {
-        self.job.run_part((*self.bytes).as_ref(), self.blocks, self.place, self.parts)
+        self.job.run_part((*self.bytes).as_ref(), self.blocks, self.index, self.parts)
     }
 }
 
@@ -169,14 +174,14 @@ impl fmt::Debug for Job {
 
 impl fmt::Debug for JobPart {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("JobPart").field(&self.job.location()).field(&self.place).finish()
+        f.debug_tuple("JobPart").field(&self.job.location()).field(&self.index).finish()
     }
 }
 
 impl fmt::Debug for JobOutput {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("JobOutput")
-            .field("error", &self.found.as_ref().err())
+            .field("error", &self.contents.as_ref().err())
             .finish_non_exhaustive()
     }
 }

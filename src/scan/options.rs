@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::sift::Sieve;
+use super::fold::ScanContext;
 use super::{ManifestCache, Planner, Tasks};
 use crate::error::{Result, err, quoted};
 use crate::expr::{BoundFilter, Expr, Pruner};
@@ -95,7 +95,7 @@ impl<'a, T> Scan<'a, T> {
         self
     }
 
-    /// Skips manifests by what `cache` has learnt of them, and teaches it about those opened.
+    /// Skips manifests by the bounds that `cache` holds for them, and adds those of the ones opened.
     pub fn cache(self, cache: &ManifestCache) -> Self {
         Self { cache: Some(cache.clone()), ..self }
     }
@@ -124,13 +124,13 @@ impl<'a, T> Scan<'a, T> {
             .specs()
             .iter()
             .map(|spec| (spec.id(), Pruner::with_bound(Arc::clone(&filter), spec)));
-        let sieve = Sieve {
+        let context = ScanContext {
             pruners: pruners.collect(),
             specs: metadata.specs().into(),
             filter,
             statistics: self.statistics,
         };
-        Planner::new(sieve, metadata, snapshot, self.cache, self.explain)
+        Planner::new(context, metadata, snapshot, self.cache, self.explain)
     }
 
     fn resolve(&self) -> Result<(Option<&'a Snapshot>, &'a Schema)> {

@@ -4,10 +4,8 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt;
 use std::sync::Arc;
 
-use super::deletes::DeleteIndex;
-use super::equality::KeyColumns;
-use super::job::{Found, Input};
-use super::sift::{Assignment, Sieve, Sifted};
+use super::fold::{ChosenManifest, PartOutput, ScanContext};
+use super::job::{Contents, Input};
 use super::{
     Decision, FileScanTask, Job, JobOutput, ManifestCache, ManifestDecision, PruningCounts,
     ScanReport,
@@ -16,6 +14,7 @@ use crate::error::{Result, ensure, err, quoted};
 use crate::expr::Range;
 use crate::manifest::{ManifestContent, ManifestEntry};
 use crate::table::{ListedManifest, Snapshot, TableMetadata};
+use crate::walk::{DeleteIndex, KeyColumns};
 
 /// Plans a scan without any I/O of its own: it hands out [`Job`]s and takes their outputs back.
 ///
@@ -47,7 +46,7 @@ use crate::table::{ListedManifest, Snapshot, TableMetadata};
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Planner {
-    sieve: Arc<Sieve>,
+    context: Arc<ScanContext>,
     cache: Option<ManifestCache>,
     explain: bool,
     report: ScanReport,
@@ -55,20 +54,22 @@ pub struct Planner {
     ready: VecDeque<Input>,
     unfinished: usize,
     /// The data manifests, which wait for the deletes.
-    next_round: Vec<Assignment>,
+    next_round: Vec<ChosenManifest>,
     deletes: Vec<ManifestEntry<'static>>,
     key_columns: KeyColumns,
-    /// The manifests of which some parts are complete, by number.
-    partial: HashMap<usize, Partial>,
+    /// The manifests of which some parts are complete, by their index in the list.
+    partial: HashMap<usize, PartialManifest>,
     failed: bool,
 }
 
-/// Parts are taken in order, because row ids run on from one to the next.
+/// A manifest of which some parts are complete. Parts are taken in order, because row ids run on
+/// from one to the next.
 #[derive(Default)]
-struct Partial {
-    next_place: usize,
-    early: BTreeMap<usize, Box<Sifted>>,
-    numbered_rows: i64,
+struct PartialManifest {
+    next_part: usize,
+    /// The parts that were completed before their turn.
+    early: BTreeMap<usize, Box<PartOutput>>,
+    inherited_row_ids: i64,
     entries: i64,
     live_entries: i64,
     ranges: Vec<Range<'static>>,
@@ -76,14 +77,14 @@ struct Partial {
 
 impl Planner {
     pub(super) fn new(
-        sieve: Sieve,
+        context: ScanContext,
         metadata: &TableMetadata,
         snapshot: Option<&Snapshot>,
         cache: Option<ManifestCache>,
         explain: bool,
     ) -> Result<Self> {
         let mut planner = Self {
-            sieve: Arc::new(sieve),
+            context: Arc::new(context),
             cache,
             explain,
             report: ScanReport {
@@ -115,7 +116,7 @@ impl Planner {
     /// needs the output of a job that is still out.
     pub fn next_job(&mut self) -> Option<Job> {
         let input = self.ready.pop_front().filter(|_| !self.failed)?;
-        Some(Job { sieve: Arc::clone(&self.sieve), input })
+        Some(Job { context: Arc::clone(&self.context), input })
     }
 
     /// Takes a job's output, and returns the tasks that are now known.
@@ -125,7 +126,7 @@ impl Planner {
     /// contradict each other. The plan is then never done, and the tasks so far are not all.
     pub fn complete(&mut self, output: JobOutput) -> Result<Vec<FileScanTask>> {
         ensure!(
-            Arc::ptr_eq(&output.sieve, &self.sieve),
+            Arc::ptr_eq(&output.context, &self.context),
             InvalidInput,
             "the output is of another planner's job"
         );
@@ -133,24 +134,24 @@ impl Planner {
         self.failed = true;
         self.report.bytes_read += output.bytes_read;
         let mut tasks = Vec::new();
-        match output.found? {
-            Found::List(snapshot, list) => {
+        match output.contents? {
+            Contents::List(snapshot, list) => {
                 self.unfinished -= 1;
                 for warning in list.warnings {
                     self.report.warn(snapshot.manifest_list().unwrap_or_default(), warning);
                 }
                 self.choose(list.manifests);
             }
-            Found::Part { job, place, parts, sifted } => {
-                let mut partial = self.partial.remove(&job.number).unwrap_or_default();
-                partial.early.insert(place, sifted);
-                while let Some(sifted) = partial.early.remove(&partial.next_place) {
-                    self.take_part(&job, &mut partial, *sifted, &mut tasks)?;
+            Contents::Part { chosen, index, parts, output } => {
+                let mut partial = self.partial.remove(&chosen.index).unwrap_or_default();
+                partial.early.insert(index, output);
+                while let Some(output) = partial.early.remove(&partial.next_part) {
+                    self.take_part(&chosen, &mut partial, *output, &mut tasks)?;
                 }
-                if partial.next_place < parts {
-                    self.partial.insert(job.number, partial);
+                if partial.next_part < parts {
+                    self.partial.insert(chosen.index, partial);
                 } else {
-                    self.finish_manifest(&job, partial);
+                    self.finish_manifest(&chosen, partial);
                 }
             }
         }
@@ -177,16 +178,17 @@ impl Planner {
     /// Starts on the data manifests once all the deletes are in.
     fn advance(&mut self) -> Result<()> {
         if self.unfinished == 0 && !self.next_round.is_empty() {
-            let (sieve, deletes) = (&self.sieve, std::mem::take(&mut self.deletes));
-            let index = Arc::new(DeleteIndex::new(
+            let (context, deletes) = (&self.context, std::mem::take(&mut self.deletes));
+            let delete_index = Arc::new(DeleteIndex::new(
                 deletes,
-                &sieve.specs,
+                &context.specs,
                 &self.key_columns,
-                &sieve.statistics,
+                &context.statistics,
             )?);
             let jobs = std::mem::take(&mut self.next_round);
             self.start_round(
-                jobs.into_iter().map(|job| Input::Manifest(Arc::new(job), Arc::clone(&index))),
+                jobs.into_iter()
+                    .map(|job| Input::Manifest(Arc::new(job), Arc::clone(&delete_index))),
             );
         }
         Ok(())
@@ -199,8 +201,8 @@ impl Planner {
             *decision == Decision::Opened && manifest.file.content() == ManifestContent::Data
         });
         let mut deletes = Vec::new();
-        for (number, (manifest, decided)) in manifests.into_iter().zip(decisions).enumerate() {
-            let (decision, learn, reason) = match decided {
+        for (index, (manifest, decided)) in manifests.into_iter().zip(decisions).enumerate() {
+            let (decision, fills_cache, reason) = match decided {
                 (Decision::Opened, _, reason) if !has_data => (
                     Decision::SkippedWithoutData,
                     false,
@@ -222,10 +224,10 @@ impl Planner {
                 (Decision::SkippedByCache, _) => counts.manifests_skipped_by_cache += 1,
                 (Decision::SkippedWithoutData, _) => counts.manifests_skipped_without_data += 1,
                 (Decision::Opened, ManifestContent::Data) => {
-                    self.next_round.push(Assignment { number, manifest, learn })
+                    self.next_round.push(ChosenManifest { index, manifest, fills_cache })
                 }
                 (Decision::Opened, ManifestContent::Deletes) => {
-                    deletes.push(Assignment { number, manifest, learn })
+                    deletes.push(ChosenManifest { index, manifest, fills_cache })
                 }
             }
         }
@@ -235,9 +237,9 @@ impl Planner {
         );
     }
 
-    /// The decision, whether the cache has more to learn, and the reason if it is wanted.
+    /// The decision, whether the cache lacks a column, and the reason if it is wanted.
     fn decide(&self, manifest: &ListedManifest) -> (Decision, bool, Option<String>) {
-        let (file, filter) = (&manifest.file, &self.sieve.filter);
+        let (file, filter) = (&manifest.file, &self.context.filter);
         let say = |reason: &dyn Fn() -> Option<String>, otherwise: &str| {
             self.explain.then(|| reason().unwrap_or_else(|| otherwise.into()))
         };
@@ -245,7 +247,7 @@ impl Planner {
             return (Decision::SkippedByCounts, false, say(&|| None, "it has no live file"));
         }
         let pruner =
-            self.sieve.pruners.get(&file.partition_spec_id()).filter(|_| !manifest.is_inline);
+            self.context.pruners.get(&file.partition_spec_id()).filter(|_| !manifest.is_inline);
         let by_summaries = || pruner?.explain(file);
         if pruner.is_some_and(|pruner| !pruner.may_match_manifest(file)) {
             return (
@@ -254,15 +256,15 @@ impl Planner {
                 say(&by_summaries, "the filter matches no row"),
             );
         }
-        let opened = |learn| {
+        let opened = |fills_cache| {
             (
                 Decision::Opened,
-                learn,
+                fills_cache,
                 say(&by_summaries, "the filter says nothing of its partitions"),
             )
         };
         let Some(cache) = &self.cache else { return opened(false) };
-        cache.recall(file, filter, |ranges| {
+        cache.with_ranges(file, filter, |ranges| {
             let range_of = |slot: usize| ranges[slot].map_or(Range::UNKNOWN, Range::borrowed);
             match filter.may_match(range_of) {
                 true => opened(ranges.iter().any(Option::is_none)),
@@ -277,24 +279,26 @@ impl Planner {
 
     fn take_part(
         &mut self,
-        job: &Assignment,
-        partial: &mut Partial,
-        mut part: Sifted,
+        chosen: &ChosenManifest,
+        partial: &mut PartialManifest,
+        mut part: PartOutput,
         tasks: &mut Vec<FileScanTask>,
     ) -> Result<()> {
         let overflow =
-            || err!(Corrupt, "{}: row ids overflow", quoted(job.manifest.file.manifest_path()));
-        for &task in &part.numbered_tasks {
-            part.tasks[task].entry.shift_row_id(partial.numbered_rows).ok_or_else(overflow)?;
+            || err!(Corrupt, "{}: row ids overflow", quoted(chosen.manifest.file.manifest_path()));
+        for &task in &part.tasks_with_inherited_row_ids {
+            part.tasks[task].entry.shift_row_id(partial.inherited_row_ids).ok_or_else(overflow)?;
         }
-        partial.numbered_rows =
-            partial.numbered_rows.checked_add(part.numbered_rows).ok_or_else(overflow)?;
+        partial.inherited_row_ids = partial
+            .inherited_row_ids
+            .checked_add(part.end.inherited_row_ids)
+            .ok_or_else(overflow)?;
         partial.ranges.resize(part.ranges.len(), Range::EMPTY);
         partial.ranges.iter_mut().zip(&part.ranges).for_each(|(all, part)| all.widen(part));
-        partial.next_place += 1;
-        partial.entries = part.manifest_entries;
+        partial.next_part += 1;
+        partial.entries = part.end.manifest_entries;
         partial.live_entries += part.counts.files as i64;
-        counts_of(&mut self.report, job.manifest.file.content()).add_files(&part.counts);
+        counts_of(&mut self.report, chosen.manifest.file.content()).add_files(&part.counts);
         self.deletes.append(&mut part.deletes);
         if tasks.is_empty() {
             *tasks = part.tasks;
@@ -304,10 +308,11 @@ impl Planner {
         Ok(())
     }
 
-    fn finish_manifest(&mut self, job: &Assignment, partial: Partial) {
+    fn finish_manifest(&mut self, chosen: &ChosenManifest, partial: PartialManifest) {
         self.unfinished -= 1;
-        counts_of(&mut self.report, job.manifest.file.content()).manifests_opened += 1;
-        let (file, Partial { entries, live_entries, .. }) = (&job.manifest.file, &partial);
+        counts_of(&mut self.report, chosen.manifest.file.content()).manifests_opened += 1;
+        let (file, PartialManifest { entries, live_entries, .. }) =
+            (&chosen.manifest.file, &partial);
         if let Some((listed, listed_live)) = file.entries_count().zip(file.live_files_count())
             && (listed, listed_live) != (*entries, *live_entries)
         {
@@ -317,8 +322,8 @@ impl Planner {
             );
             self.report.warn(file.manifest_path(), warning);
         }
-        if let Some(cache) = self.cache.as_ref().filter(|_| job.learn) {
-            cache.learn(&job.manifest.file, &self.sieve.filter, partial.ranges);
+        if let Some(cache) = self.cache.as_ref().filter(|_| chosen.fills_cache) {
+            cache.insert(&chosen.manifest.file, &self.context.filter, partial.ranges);
         }
     }
 }

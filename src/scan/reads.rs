@@ -1,12 +1,10 @@
 //! Reading ahead from storage where a read is mostly a wait.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::pool::Pool;
 use super::{Job, Planner};
 use crate::error::Result;
-use crate::storage::{Storage, in_file};
+use crate::storage::{Executor, Step, Storage, in_file};
 
 /// No more reads start while this many bytes are on their way or waiting.
 const MAX_BYTES: u64 = 256 << 20;
@@ -21,43 +19,36 @@ type Fetched = (Job, Result<Vec<u8>>);
 /// Fetches the planner's jobs on threads that do nothing else, and gives them back in order.
 pub(super) struct Reads {
     storage: Arc<dyn Storage>,
-    pool: Pool<(usize, Fetched)>,
-    limit: usize,
-    /// The jobs from number `taken` on: the size of each, and itself once it is read.
-    queue: VecDeque<(u64, Option<Fetched>)>,
-    taken: usize,
+    executor: Executor<'static, Fetched>,
+    max_reads: usize,
+    /// The stated size of the files that are being read or wait to be taken.
     bytes: u64,
 }
 
 impl Reads {
     /// `None` for storage that is best read by the threads that decode.
     pub(super) fn new(storage: &Arc<dyn Storage>) -> Option<Self> {
-        let limit = Some(storage.concurrency().min(MAX_READS)).filter(|&limit| limit > 1)?;
-        let (storage, pool, queue) = (Arc::clone(storage), Pool::new(limit), VecDeque::new());
-        Some(Self { storage, pool, limit, queue, taken: 0, bytes: 0 })
+        let max_reads = Some(storage.concurrency().min(MAX_READS)).filter(|&most| most > 1)?;
+        let executor = Executor::detached(max_reads, max_reads);
+        Some(Self { storage: Arc::clone(storage), executor, max_reads, bytes: 0 })
     }
 
-    /// The next job with its file, if there is one and it is read or worth a `wait`.
+    /// The next job with its file. Without `wait`, only if it has been read already.
     pub(super) fn next(&mut self, planner: &mut Planner, wait: bool) -> Option<Fetched> {
-        while self.queue.len() < self.limit
+        let size = |job: &Job| job.length().unwrap_or(0).min(MAX_BYTES);
+        while self.executor.len() < self.max_reads
             && self.bytes < MAX_BYTES
             && let Some(job) = planner.next_job()
         {
-            let (number, storage) = (self.taken + self.queue.len(), Arc::clone(&self.storage));
-            let size = job.length().unwrap_or(0).min(MAX_BYTES);
-            self.queue.push_back((size, None));
-            self.bytes += size;
-            self.pool.submit(move || {
+            self.bytes += size(&job);
+            let storage = Arc::clone(&self.storage);
+            self.executor.submit(move || {
                 let bytes = read(&*storage, &job);
-                (number, (job, bytes))
+                Step::Done((job, bytes))
             });
         }
-        while self.queue.front()?.1.is_none() {
-            let (number, fetched) = self.pool.next_result(wait)?;
-            self.queue[number - self.taken].1 = Some(fetched);
-        }
-        let (size, fetched) = self.queue.pop_front()?;
-        (self.taken, self.bytes) = (self.taken + 1, self.bytes - size);
-        fetched
+        let fetched = if wait { self.executor.next() } else { self.executor.try_next() }?;
+        self.bytes -= size(&fetched.0);
+        Some(fetched)
     }
 }

@@ -1,36 +1,12 @@
 //! A data file to read, and the deletes that apply to it.
 
 use std::fmt;
-use std::ops::Range;
-use std::sync::Arc;
-
-use smallvec::SmallVec;
 
 use crate::error::Result;
 use crate::manifest::{DataFile, ManifestEntry};
 use crate::puffin::DeletionVector;
 use crate::storage::{Storage, load_vector};
-
-/// Some of a list of delete files. Tasks share the lists, so ten thousand deletes that apply to a
-/// partition cost each of its tasks no more than one.
-#[derive(Clone)]
-pub(crate) struct Run {
-    pub(super) list: Arc<[ManifestEntry<'static>]>,
-    pub(super) range: Range<usize>,
-}
-
-pub(crate) type Runs = SmallVec<[Run; 1]>;
-
-/// The first of each run, which has the run's kind of deletes and is its oldest.
-pub(crate) fn oldest(runs: &Runs) -> impl Iterator<Item = &ManifestEntry<'static>> {
-    runs.iter().filter_map(|run| run.list[run.range.clone()].first())
-}
-
-/// A deletion vector comes after all other deletes.
-pub(crate) fn vector(runs: &Runs) -> Option<&DataFile<'static>> {
-    let last = runs.last().and_then(|run| run.list[run.range.clone()].last());
-    last.map(ManifestEntry::data_file).filter(|file| file.is_deletion_vector())
-}
+use crate::walk::{DeleteRun, DeleteRuns, deletion_vector};
 
 /// A data file that may hold matching rows, and the delete files to apply to it.
 ///
@@ -52,7 +28,7 @@ pub(crate) fn vector(runs: &Runs) -> Option<&DataFile<'static>> {
 #[derive(Clone)]
 pub struct FileScanTask {
     pub(super) entry: ManifestEntry<'static>,
-    pub(super) deletes: Runs,
+    pub(super) deletes: DeleteRuns,
 }
 
 impl FileScanTask {
@@ -69,12 +45,12 @@ impl FileScanTask {
     /// The entries of the equality delete files that apply, and of either the file's deletion
     /// vector or its position delete files. Deletes that touch no matching row may be left out.
     pub fn deletes(&self) -> impl Iterator<Item = &ManifestEntry<'static>> + Clone {
-        self.deletes.iter().flat_map(|run| &run.list[run.range.clone()])
+        self.deletes.iter().flat_map(DeleteRun::entries)
     }
 
     /// The one among the [deletes](Self::deletes) that is a deletion vector.
     pub fn deletion_vector_file(&self) -> Option<&DataFile<'static>> {
-        vector(&self.deletes)
+        deletion_vector(&self.deletes)
     }
 
     /// Loads the file's deletion vector, if it has one, with one ranged read. To do the I/O
@@ -109,7 +85,7 @@ impl fmt::Debug for FileScanTask {
 mod serialize {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use super::{FileScanTask, ManifestEntry, Run};
+    use super::{DeleteRun, FileScanTask, ManifestEntry};
 
     #[derive(Serialize, Deserialize)]
     #[serde(rename = "FileScanTask")]
@@ -130,7 +106,7 @@ mod serialize {
                 Plain::<ManifestEntry<'static>>::deserialize(deserializer)?;
             Ok(Self {
                 entry,
-                deletes: [Run { range: 0..deletes.len(), list: deletes.into() }].into(),
+                deletes: [DeleteRun { range: 0..deletes.len(), list: deletes.into() }].into(),
             })
         }
     }

@@ -1,6 +1,7 @@
 //! Where a table's files are kept: locations, the storage trait, and local and object stores.
 
 mod copied;
+mod executor;
 mod local;
 mod location;
 #[cfg(feature = "object-store")]
@@ -15,6 +16,7 @@ pub use location::Location;
 pub use object::ObjectStorage;
 pub use storage::Storage;
 
+pub(crate) use executor::{Executor, Step, Work};
 pub(crate) use local::table_folder;
-pub(crate) use parallel::{cores, in_parallel, on_threads};
+pub(crate) use parallel::{cores, for_each_in_order, in_parallel, on_threads};
 pub(crate) use storage::{in_file, load_vector};

@@ -1,17 +1,17 @@
-//! Spreading independent work over threads.
+//! Running one function over a slice on the executor.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread;
 
 use super::Storage;
+use super::executor::{Executor, Step};
 use crate::error::Result;
 
-/// Asking reads files on Linux, so small jobs do not.
+/// The number of cores. On Linux this reads files, so small jobs avoid asking.
 pub(crate) fn cores() -> usize {
     thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// Maps items that each take a read and some decoding, keeping their order. It stops at an error.
+/// Like [`on_threads`], with enough threads for items that each take a read and some decoding.
 pub(crate) fn in_parallel<T: Sync, R: Send>(
     storage: &dyn Storage,
     items: &[T],
@@ -21,31 +21,39 @@ pub(crate) fn in_parallel<T: Sync, R: Send>(
     on_threads(threads, items, work)
 }
 
+/// Maps the items, keeping their order. It stops at the first error.
 pub(crate) fn on_threads<T: Sync, R: Send>(
     threads: usize,
     items: &[T],
     work: impl Fn(&T) -> Result<R> + Sync,
 ) -> Result<Vec<R>> {
-    let next = AtomicUsize::new(0);
-    let take_turns = || {
-        let mut done = Vec::new();
+    let mut results = Vec::with_capacity(items.len());
+    let ahead = threads.saturating_mul(64);
+    for_each_in_order(threads, ahead, items, work, |_, result| result.map(|it| results.push(it)))?;
+    Ok(results)
+}
+
+/// Runs `work` on up to `ahead` items at a time, and passes each result to `take` on this thread,
+/// in order. It stops when `take` fails.
+pub(crate) fn for_each_in_order<'i, T: Sync, R: Send>(
+    threads: usize,
+    ahead: usize,
+    items: &'i [T],
+    work: impl Fn(&T) -> R + Sync,
+    mut take: impl FnMut(&'i T, R) -> Result<()>,
+) -> Result<()> {
+    if threads.min(items.len()) <= 1 {
+        return items.iter().try_for_each(|item| take(item, work(item)));
+    }
+    let work = &work;
+    thread::scope(|scope| {
+        let (mut executor, mut unsubmitted) = (Executor::scoped(scope, threads), items.iter());
         loop {
-            let place = next.fetch_add(1, Ordering::Relaxed);
-            let Some(item) = items.get(place) else { return done };
-            let result = work(item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed));
-            done.push((place, result));
+            for item in unsubmitted.by_ref().take(ahead.saturating_sub(executor.len())) {
+                executor.submit(move || Step::Done((item, work(item))));
+            }
+            let Some((item, result)) = executor.next() else { return Ok(()) };
+            take(item, result)?;
         }
-    };
-    let mut done = thread::scope(|scope| {
-        // This thread takes part, so the work gets done even if no other can start.
-        let spawn = |_| thread::Builder::new().spawn_scoped(scope, take_turns).ok();
-        let others = Vec::from_iter((1..threads.min(items.len())).map_while(spawn));
-        let mut done = take_turns();
-        for other in others {
-            done.extend(other.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-        }
-        done
-    });
-    done.sort_unstable_by_key(|(place, _)| *place);
-    done.into_iter().map(|(_, result)| result).collect()
+    })
 }

@@ -1,12 +1,11 @@
-//! A snapshot's manifests, and opening them as the table describes them.
+//! A snapshot's manifests.
 
 use super::{Snapshot, Table};
 use crate::error::{Result, ensure, err};
 use crate::manifest::{
-    FileHeader, ManifestContent, ManifestFile, ManifestListReader, ManifestReader,
+    ManifestContent, ManifestFile, ManifestListReader, ManifestReader, ReadOptions,
 };
 use crate::storage::in_file;
-use crate::types::PartitionSpec;
 
 /// A manifest of a snapshot.
 #[derive(Clone, Debug)]
@@ -17,47 +16,12 @@ pub(crate) struct ListedManifest {
 }
 
 impl ListedManifest {
-    /// Opens the manifest, with inheritance and with tuples in the order of its spec, which is
-    /// returned too.
-    pub(crate) fn open<'a, 's>(
-        &self,
-        bytes: &'a [u8],
-        specs: &'s [PartitionSpec],
-    ) -> Result<(ManifestReader<'a>, &'s PartitionSpec)> {
-        self.adopt(self.reader(bytes)?, specs)
-    }
-
+    /// Opens the manifest under the limits for tables, without inheritance.
     pub(crate) fn reader<'a>(&self, bytes: &'a [u8]) -> Result<ManifestReader<'a>> {
         let encrypted = self.file.key_metadata().is_some() && !bytes.starts_with(b"Obj");
         ensure!(!encrypted, Unsupported, "encrypted manifests are not supported");
-        ManifestReader::new(bytes)
+        ManifestReader::with_options(bytes, &ReadOptions::for_tables())
     }
-
-    pub(crate) fn adopt<'a, 's>(
-        &self,
-        reader: ManifestReader<'a>,
-        specs: &'s [PartitionSpec],
-    ) -> Result<(ManifestReader<'a>, &'s PartitionSpec)> {
-        let id = if self.is_inline {
-            own_spec_id(reader.header(), specs)?
-        } else {
-            self.file.partition_spec_id()
-        };
-        let spec = specs.iter().find(|spec| spec.id() == id);
-        let spec = spec.ok_or_else(|| {
-            err!(Corrupt, "its partition spec, {id}, is not in the table's metadata")
-        })?;
-        Ok((reader.inherit_from(&self.file).partitioned_by(spec)?, spec))
-    }
-}
-
-/// The oldest manifests have their spec's fields but not its id, and Java then takes 0.
-fn own_spec_id(header: &FileHeader<'_>, specs: &[PartitionSpec]) -> Result<i32> {
-    let by_fields = || {
-        let own = header.partition_spec().ok()??;
-        specs.iter().find(|spec| spec.fields() == own.fields()).map(PartitionSpec::id)
-    };
-    Ok(header.spec_id()?.or_else(by_fields).unwrap_or(0))
 }
 
 impl Snapshot {
@@ -91,7 +55,7 @@ impl ManifestList {
     pub(crate) fn read(bytes: &[u8], snapshot: &Snapshot) -> Result<Self> {
         let encrypted = snapshot.is_encrypted() && !bytes.starts_with(b"Obj");
         ensure!(!encrypted, Unsupported, "encrypted manifest lists are not supported");
-        let mut reader = ManifestListReader::new(bytes)?;
+        let mut reader = ManifestListReader::with_options(bytes, &ReadOptions::for_tables())?;
         let files: Vec<ManifestFile> = reader.by_ref().collect::<Result<_>>()?;
 
         let summary = snapshot.summary();

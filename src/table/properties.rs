@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use super::TableMetadata;
-use crate::avro::Codec;
+use crate::compress::Codec;
 use crate::error::{Result, err, quoted};
 use crate::manifest::WriteOptions;
 use crate::storage::Location;

@@ -15,8 +15,10 @@ pub use findings::{Finding, Severity, Verification};
 pub use options::VerifyOptions;
 
 use crate::error::{Error, Result, err};
-use crate::storage::on_threads;
+use crate::manifest::ManifestEntry;
+use crate::storage::for_each_in_order;
 use crate::table::{Columns, ListedManifest, Table};
+use crate::walk::{Fold, Walk};
 use files::FileChecker;
 use findings::{Check, Report};
 use live::LiveFiles;
@@ -68,18 +70,16 @@ impl Table {
             is_complete: true,
         };
         let reads = self.storage().concurrency().max(1);
-        for batch in manifests.chunks(reads) {
-            let read = |it: &ListedManifest| Ok(self.storage().read(it.file.manifest_path()));
-            for (manifest, bytes) in batch.iter().zip(on_threads(reads, batch, read)?) {
-                verifier.report.location = manifest.file.manifest_path();
-                let bytes = bytes.map_err(Error::from);
-                if let Err(error) = bytes.and_then(|bytes| verifier.read_manifest(manifest, &bytes))
-                {
-                    verifier.report.error(Check::MANIFESTS, error.to_string());
-                    verifier.is_complete = false;
-                }
+        let read = |it: &ListedManifest| self.storage().read(it.file.manifest_path());
+        for_each_in_order(reads, reads, &manifests, read, |manifest, bytes| {
+            verifier.report.location = manifest.file.manifest_path();
+            let bytes = bytes.map_err(Error::from);
+            if let Err(error) = bytes.and_then(|bytes| verifier.read_manifest(manifest, &bytes)) {
+                verifier.report.error(Check::MANIFESTS, error.to_string());
+                verifier.is_complete = false;
             }
-        }
+            Ok(())
+        })?;
         check_row_ids_of_refs(&mut verifier.report, self, snapshot);
         verifier.report.verification.manifests = manifests.len() as u64;
         verifier.finish(snapshot.manifest_list().unwrap_or(self.metadata_location()))
@@ -107,18 +107,12 @@ struct Verifier<'a> {
 
 impl<'a> Verifier<'a> {
     fn read_manifest(&mut self, listed: &'a ListedManifest, bytes: &[u8]) -> Result<()> {
-        let report = &mut self.report;
-        let (mut reader, spec) = listed.open(bytes, self.context.metadata.specs())?;
-        let mut checker = ManifestChecker::new(report, self.context, listed, &reader, spec);
-        while let Some(entry) = reader.next_entry()? {
-            checker.add(report, &entry);
-            if entry.is_alive() {
-                self.live.add(report, &entry);
-                self.totals.add(entry.data_file());
-                self.files.add(report, entry.data_file())?;
-            }
-        }
-        checker.finish(report, bytes.len());
+        let walk = Walk::new(listed, bytes, self.context.metadata.specs())?;
+        let checker =
+            ManifestChecker::new(&mut self.report, self.context, listed, &walk.reader, walk.spec);
+        let mut fold = VerifyFold { verifier: self, checker };
+        walk.fold(&mut fold)?;
+        fold.checker.finish(&mut fold.verifier.report, bytes.len());
         Ok(())
     }
 
@@ -135,5 +129,23 @@ impl<'a> Verifier<'a> {
         report.verification.data_files = self.totals.data_files;
         report.verification.delete_files = self.totals.delete_files;
         Ok(self.report.verification)
+    }
+}
+
+struct VerifyFold<'v, 'a> {
+    verifier: &'v mut Verifier<'a>,
+    checker: ManifestChecker<'a>,
+}
+
+impl Fold for VerifyFold<'_, '_> {
+    fn entry(&mut self, _: u64, entry: ManifestEntry<'_>) -> Result<()> {
+        let Verifier { report, live, totals, files, .. } = self.verifier;
+        self.checker.add(report, &entry);
+        if entry.is_alive() {
+            live.add(report, &entry);
+            totals.add(entry.data_file());
+            files.add(report, entry.data_file())?;
+        }
+        Ok(())
     }
 }

@@ -14,6 +14,8 @@ mod shell;
 mod cat;
 mod commit;
 mod conventions;
+#[cfg(target_os = "linux")]
+mod memory;
 mod plan;
 mod rewrite;
 mod verify;

@@ -54,6 +54,16 @@ impl Shell {
         command
     }
 
+    /// Like [`run`](Self::run), with at most this much address space.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn run_capped(&self, mebibytes: u32, line: &str) -> Run {
+        let script = format!("ulimit -v {} && exec \"$0\" {line}", mebibytes << 10);
+        let mut command = Command::new("sh");
+        command.args(["-c", &script, env!("CARGO_BIN_EXE_iceberg-manifest")]).current_dir(&self.0);
+        // Otherwise glibc reserves 64 MiB of addresses for each thread.
+        command.env("MALLOC_ARENA_MAX", "1").output().unwrap().into()
+    }
+
     /// Runs a line of arguments that have no spaces in them.
     pub(crate) fn run(&self, line: &str) -> Run {
         self.command(line.split_whitespace()).output().unwrap().into()

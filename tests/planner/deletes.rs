@@ -266,3 +266,42 @@ fn two_vectors_for_a_file_or_one_older_than_it_fail_the_plan() {
     builder.add([vector("v", 4, "a")]).commit().add([file("a")]).commit();
     assert_error(try_plan(builder.table().scan()), ErrorKind::Corrupt, "vector of \"a\" is older");
 }
+
+#[test]
+fn many_deletes_with_scattered_composite_keys_match_as_they_do_one_by_one() {
+    type Keys = [[i64; 2]; 2];
+    let keyed = |path: usize, keys: Keys| {
+        let bounds = |end: usize| [1, 2].map(|id| (id, keys[id as usize - 1][end].to_le_bytes()));
+        file(format!("{path:04}")).with_lower_bounds(bounds(0)).with_upper_bounds(bounds(1))
+    };
+    for_seeds(6, |rng| {
+        let widths = [(); 4].map(|()| pick(rng, &[1, 30, 2000]));
+        let mut keys = |widths: &[i64]| -> Keys {
+            [0, 1]
+                .map(|column| (rng.i64(0..1000), rng.i64(0..widths[column])))
+                .map(|(start, width)| [start, start + width])
+        };
+        let mut builder = TableBuilder::new(V2, "a! long; b! long");
+        let (mut data, mut deletes) = (Vec::new(), Vec::new());
+        for commit in 0..10 {
+            let new_data = Vec::from_iter((0..5).map(|n| (5 * commit + n, keys(&widths[..2]))));
+            let new = Vec::from_iter((0..60).map(|n| (60 * commit + n, keys(&widths[2..]))));
+            let by_keys = |&(n, keys)| equality_deletes(keyed(n, keys)).with_equality_ids([1, 2]);
+            builder.add(new_data.iter().map(|&(n, keys)| keyed(n, keys)));
+            builder.add(new.iter().map(by_keys)).commit();
+            data.extend(new_data);
+            deletes.extend(new);
+        }
+        let tasks = plan(builder.table().scan().threads(1));
+        assert_eq!(tasks.len(), data.len());
+        for (task, (number, ours)) in tasks.iter().zip(data) {
+            let applies = |(delete, theirs): &&(usize, Keys)| {
+                delete / 60 > number / 5
+                    && ours.iter().zip(theirs).all(|(a, b)| a[0] <= b[1] && b[0] <= a[1])
+            };
+            let expected = deletes.iter().filter(applies).map(|(n, _)| format!("{n:04}"));
+            assert_eq!(delete_paths(task), Vec::from_iter(expected));
+            assert!(task.deletes().is_sorted_by_key(ManifestEntry::sequence_number));
+        }
+    });
+}

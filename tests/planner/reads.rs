@@ -76,8 +76,12 @@ fn the_reads_in_flight_reach_the_limit_whatever_the_threads() {
 fn stopping_early_starts_no_more_reads() {
     let (_, gated, gate) = tables(None);
     gated.scan().threads(1).plan().unwrap().next().unwrap().unwrap();
-    let Counts { started, in_flight, .. } = *gate.counts.lock().unwrap();
-    assert_eq!((started, in_flight), (LIMIT, 0));
+    // The threads hold the storage until they end.
+    drop(gated);
+    while Arc::strong_count(&gate) > 1 {
+        std::thread::yield_now();
+    }
+    assert_eq!(gate.counts.lock().unwrap().started, LIMIT);
 }
 
 #[test]

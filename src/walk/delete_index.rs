@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::delete_runs::{DeleteRun, DeleteRuns};
 use super::equality::{EqualityDeletes, KeyColumns};
-use super::task::{Run, Runs};
 use crate::error::{ErrorKind, Result, ensure, err, quoted};
 use crate::manifest::{DataFile, FileContent, ManifestEntry};
 use crate::record::field_id::DELETE_FILE_PATH;
@@ -13,20 +13,20 @@ use crate::types::PartitionSpec;
 type Entry = ManifestEntry<'static>;
 
 /// Delete files in the order of their data sequence numbers.
-type Sorted = Arc<[Entry]>;
+type OldestFirst = Arc<[Entry]>;
 
 /// A snapshot's delete files, by the data file or partition that they are for.
 #[derive(Default)]
 pub(crate) struct DeleteIndex {
-    vectors: HashMap<Box<str>, Sorted>,
-    positions_by_file: HashMap<Box<[u8]>, Sorted>,
-    positions_by_partition: HashMap<Box<[u8]>, Sorted>,
+    vectors: HashMap<Box<str>, OldestFirst>,
+    positions_by_file: HashMap<Box<[u8]>, OldestFirst>,
+    positions_by_partition: HashMap<Box<[u8]>, OldestFirst>,
     /// One group for each set of key columns. The empty key holds the global deletes.
     equalities: HashMap<Box<[u8]>, Vec<EqualityDeletes>>,
 }
 
 /// A live entry's data sequence number, without which deletes cannot be matched.
-pub(super) fn sequence_number(entry: &ManifestEntry<'_>) -> Result<i64> {
+fn sequence_number(entry: &ManifestEntry<'_>) -> Result<i64> {
     let path = entry.data_file().file_path();
     let unknown = || {
         err!(
@@ -61,7 +61,7 @@ impl DeleteIndex {
         let is_global =
             |id| specs.iter().any(|spec| Some(spec.id()) == id && spec.is_unpartitioned());
 
-        let mut vectors: HashMap<Box<str>, Sorted> = HashMap::new();
+        let mut vectors: HashMap<Box<str>, OldestFirst> = HashMap::new();
         let (mut by_file, mut by_partition) =
             (HashMap::<_, Vec<Entry>>::new(), HashMap::<_, Vec<Entry>>::new());
         let mut equalities =
@@ -107,8 +107,12 @@ impl DeleteIndex {
 
     /// The deletes for a data file that still has its metrics. `key` is scratch space.
     #[inline]
-    pub(crate) fn deletes_for(&self, entry: &ManifestEntry<'_>, key: &mut Vec<u8>) -> Result<Runs> {
-        let (file, mut runs) = (entry.data_file(), Runs::new());
+    pub(crate) fn deletes_for(
+        &self,
+        entry: &ManifestEntry<'_>,
+        key: &mut Vec<u8>,
+    ) -> Result<DeleteRuns> {
+        let (file, mut runs) = (entry.data_file(), DeleteRuns::new());
         key.clear();
         if !self.equalities.is_empty() || !self.positions_by_partition.is_empty() {
             file.partition_key(key);
@@ -127,7 +131,7 @@ impl DeleteIndex {
                 "the deletion vector of {} is older than the file",
                 quoted(file.file_path())
             );
-            runs.push(Run { list: Arc::clone(vector), range: 0..1 });
+            runs.push(DeleteRun { list: Arc::clone(vector), range: 0..1 });
             return Ok(runs);
         }
         let lists = [
@@ -138,7 +142,7 @@ impl DeleteIndex {
             let number = Some(sequence_number(entry)?);
             let range =
                 list.partition_point(|delete| delete.sequence_number() < number)..list.len();
-            runs.extend((!range.is_empty()).then(|| Run { list: Arc::clone(list), range }));
+            runs.extend((!range.is_empty()).then(|| DeleteRun { list: Arc::clone(list), range }));
         }
         Ok(runs)
     }

@@ -1,0 +1,53 @@
+//! Compressing with whichever codec a file has.
+
+use std::ops::RangeInclusive;
+
+use super::backend::Encode;
+use super::{Codec, deflate, snappy, zstandard};
+use crate::error::{Result, ensure, err};
+
+/// Compresses block after block.
+pub(crate) struct Compressor(Encoder);
+
+enum Encoder {
+    Null,
+    Deflate(deflate::Encoder),
+    Zstandard(zstandard::Encoder),
+    Snappy(snappy::Encoder),
+}
+
+impl Compressor {
+    pub(crate) fn new(codec: Codec, level: Option<u32>) -> Result<Self> {
+        let within = |levels: RangeInclusive<u32>| {
+            if let Some(level) = level {
+                let (known, (low, high)) = (levels.contains(&level), levels.into_inner());
+                ensure!(known, InvalidInput, "{codec} has levels {low} to {high}, not {level}");
+            }
+            Ok(level)
+        };
+        Ok(Self(match codec {
+            Codec::Deflate => Encoder::Deflate(Encode::new(within(0..=12)?)?),
+            Codec::Zstandard => Encoder::Zstandard(Encode::new(within(1..=22)?)?),
+            _ if level.is_some() => {
+                return Err(err!(InvalidInput, "the codec {codec} has no levels"));
+            }
+            Codec::Null => Encoder::Null,
+            Codec::Snappy => Encoder::Snappy(Encode::new(None)?),
+        }))
+    }
+
+    /// Compresses `block`, using `buffer` for the result if it needs one.
+    pub(crate) fn compress<'a>(
+        &mut self,
+        block: &'a [u8],
+        buffer: &'a mut Vec<u8>,
+    ) -> Result<&'a [u8]> {
+        let filled = match &mut self.0 {
+            Encoder::Null => return Ok(block),
+            Encoder::Deflate(encoder) => encoder.encode(block, buffer)?,
+            Encoder::Zstandard(encoder) => encoder.encode(block, buffer)?,
+            Encoder::Snappy(encoder) => encoder.encode(block, buffer)?,
+        };
+        Ok(&buffer[..filled])
+    }
+}
