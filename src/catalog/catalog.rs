@@ -1,11 +1,10 @@
-//! The catalog trait, and the loop that retries commits.
-
-use std::time::{Duration, Instant};
+//! The catalog trait.
 
 use super::TableId;
-use crate::commit::{PendingCommit, SnapshotTransaction, TableCommit, random};
-use crate::error::{Error, ErrorKind, Result};
-use crate::table::{Properties, RetryPolicy, Snapshot, Table};
+use super::retry::{Rejection, commit_with_retries};
+use crate::commit::{SnapshotTransaction, TableCommit};
+use crate::error::{ErrorKind, Result};
+use crate::table::{Snapshot, Table};
 
 /// Blocking access to tables by name. Implement it to commit through your own catalog, or use the
 /// [`DirectoryCatalog`](super::DirectoryCatalog).
@@ -75,7 +74,7 @@ pub trait Catalog {
     /// as the table's `commit.retry.*` properties say.
     ///
     /// # Errors
-    /// As for [`PendingCommit::stage`], or [`LostRace`](ErrorKind::LostRace) once the retries are
+    /// As for [`PendingCommit::stage`](crate::PendingCommit::stage), or [`LostRace`](ErrorKind::LostRace) once the retries are
     /// used up. The table is then unchanged, and the commit's files are deleted. The exception is
     /// [`CommitStateUnknown`](ErrorKind::CommitStateUnknown), after which nothing is deleted.
     fn commit_transaction(
@@ -83,57 +82,13 @@ pub trait Catalog {
         id: &TableId,
         transaction: SnapshotTransaction,
     ) -> Result<Snapshot> {
-        let mut pending = PendingCommit::new(transaction);
-        let outcome = retry(self, id, &mut pending);
-        match &outcome {
-            Ok(snapshot) => pending.finish(snapshot),
-            Err(error) if error.kind() == ErrorKind::CommitStateUnknown => {}
-            Err(_) => pending.abort(),
-        }
-        outcome
+        let load = || Ok((self.load_table(id)?, ()));
+        commit_with_retries(transaction, load()?, load, |_, commit| {
+            self.commit(id, commit).map_err(|error| match error.kind() {
+                ErrorKind::LostRace => Rejection::LostOrRepeated(error),
+                ErrorKind::InvalidInput | ErrorKind::Unsupported => Rejection::Failed(error),
+                _ => Rejection::Unknown(error),
+            })
+        })
     }
-}
-
-fn retry(
-    catalog: &(impl Catalog + ?Sized),
-    id: &TableId,
-    pending: &mut PendingCommit,
-) -> Result<Snapshot> {
-    let (start, snapshot_id) = (Instant::now(), pending.snapshot_id());
-    let unknown = |error: Error| {
-        let place = format!("the snapshot {snapshot_id} may or may not have been committed");
-        error.with_kind(ErrorKind::CommitStateUnknown).at(place)
-    };
-    let mut table = catalog.load_table(id)?;
-    let (policy, mut retries) = (Properties::of(table.metadata()).retry_policy()?, 0);
-    loop {
-        let commit = pending.stage(&table)?;
-        let lost = match catalog.commit(id, &commit) {
-            Ok(()) => return Ok(commit.snapshot().clone()),
-            Err(error) => match error.kind() {
-                ErrorKind::LostRace => error,
-                ErrorKind::InvalidInput | ErrorKind::Unsupported => return Err(error),
-                _ => return Err(unknown(error)),
-            },
-        };
-        let goes_on = retries < policy.retries && start.elapsed() < policy.total_timeout;
-        if goes_on {
-            std::thread::sleep(backoff(&policy, retries));
-        }
-        // A client that sends a request again can lose the race to its own first try.
-        table = catalog.load_table(id).map_err(unknown)?;
-        if let Some(snapshot) = table.metadata().snapshot(snapshot_id) {
-            return Ok(snapshot.clone());
-        }
-        if !goes_on {
-            return Err(lost.at(format_args!("gave up after {retries} retries")));
-        }
-        retries += 1;
-    }
-}
-
-/// Doubles each time, with a random part so that those who lost together do not return together.
-fn backoff(policy: &RetryPolicy, retries: u32) -> Duration {
-    let least = policy.min_wait.saturating_mul(2_u32.saturating_pow(retries));
-    least.saturating_add(least / 256 * (random() % 256) as u32).min(policy.max_wait)
 }

@@ -1,14 +1,18 @@
-//! A catalog that is nothing but folders.
+//! A catalog that keeps everything in folders.
 
-use std::io::{self, Write};
 use std::path::Path;
 use std::sync::Arc;
 
+use super::publish::NewVersion;
+use super::retry::{Rejection, commit_with_retries};
 use super::{Catalog, TableDefinition, TableId};
-use crate::commit::TableCommit;
+use crate::commit::{SnapshotTransaction, TableCommit};
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
 use crate::storage::{LocalStorage, Location, Storage, in_file};
-use crate::table::{Newest, Properties, Snapshot, Table, TableMetadata, Version, read_metadata};
+use crate::table::{
+    Current, MetadataFolder, NameKind, Properties, Snapshot, Table, TableMetadata, find_current,
+    not_a_table, pointer_version_of,
+};
 
 /// Tables in folders under a warehouse, laid out as Java's `HadoopCatalog` has them.
 ///
@@ -52,8 +56,9 @@ impl DirectoryCatalog {
         Ok(Self { is_local: true, ..Self::new(Arc::new(LocalStorage::new()), location) })
     }
 
-    /// The catalog under a location such as `s3://bucket/warehouse`. The storage must also
-    /// [list](Storage::list) folders.
+    /// The catalog under a location such as `s3://bucket/warehouse`. The storage must be able to
+    /// [list](Storage::list) folders to create a table, or to commit to one that deletes its old
+    /// metadata files.
     pub fn new(storage: Arc<dyn Storage>, warehouse: &str) -> Self {
         Self { storage, warehouse: warehouse.trim_end_matches('/').into(), is_local: false }
     }
@@ -68,14 +73,52 @@ impl DirectoryCatalog {
         let metadata = definition.to_metadata(&folder)?;
         check_properties(&metadata)?;
         let exists = || err!(InvalidInput, "{}: the table exists already", quoted(&folder));
-        if self.list(&folder)?.iter().any(|name| Version::of(name).is_some()) {
-            return Err(exists());
+        match find_current(&self.metadata_folder(&folder), false) {
+            Ok(None) => {}
+            Err(error) if error.kind() == ErrorKind::Io => return Err(error),
+            // Metadata files that cannot be used are a table too.
+            _ => return Err(exists()),
         }
-        let gzips = Properties::of(&metadata).gzips_metadata()?;
-        let location = self.publish(&folder, 1, metadata.as_json(), gzips)?;
-        let location = location.ok_or_else(exists)?;
-        self.hint(&folder, 1);
-        Ok(Table::new(Arc::clone(&self.storage), location, metadata))
+        let (properties, json) = (Properties::of(&metadata), metadata.as_json().into());
+        let first = NewVersion::new(self.metadata_folder(&folder), None, properties, json)?;
+        match first.publish(|later| Some(later.table_uuid() == metadata.table_uuid())) {
+            Ok(()) => Ok(Table::new(Arc::clone(&self.storage), first.location(), metadata)),
+            Err(Rejection::Lost(_) | Rejection::LostOrRepeated(_)) => Err(exists()),
+            Err(rejection) => Err(rejection.into()),
+        }
+    }
+
+    /// Loads a table, and commits the transaction that `prepare` makes from it. This saves the
+    /// second load that [`load_table`](Catalog::load_table) followed by
+    /// [`commit_transaction`](Catalog::commit_transaction) would need.
+    ///
+    /// ```
+    #[doc = include_str!("../example_table.txt")]
+    /// # let (catalog, id) = (DirectoryCatalog::open(&warehouse)?, TableId::new(["shop"], "orders"));
+    /// let snapshot = catalog.load_and_commit(&id, |table| {
+    ///     let mut tx = SnapshotTransaction::new();
+    ///     for task in table.scan().plan()? {
+    ///         tx.remove_file(task?.data_file());
+    ///     }
+    ///     Ok::<_, Error>(tx)
+    /// })?;
+    /// assert_eq!(snapshot.summary()["total-records"], "0");
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// Those of `prepare`, which is called once, and as for
+    /// [`commit_transaction`](Catalog::commit_transaction).
+    pub fn load_and_commit<E: From<Error>>(
+        &self,
+        id: &TableId,
+        prepare: impl FnOnce(&Table) -> Result<SnapshotTransaction, E>,
+    ) -> Result<Snapshot, E> {
+        let folder = self.folder(id)?;
+        let base = self.load(&folder)?;
+        let transaction = prepare(&base.0)?;
+        let publish = |base: &_, commit: &_| self.publish(&folder, base, commit);
+        Ok(commit_with_retries(transaction, base, || self.load(&folder), publish)?)
     }
 
     fn folder(&self, id: &TableId) -> Result<String> {
@@ -89,30 +132,16 @@ impl DirectoryCatalog {
         Ok(folder)
     }
 
-    fn list(&self, folder: &str) -> Result<Vec<String>> {
-        let folder = format!("{folder}/metadata");
-        match self.storage.list(&folder) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Vec::new()),
-            names => names.map_err(in_file(&folder)),
-        }
+    fn metadata_folder(&self, folder: &str) -> MetadataFolder<'_> {
+        MetadataFolder { storage: &*self.storage, location: format!("{folder}/metadata") }
     }
 
-    /// The table's newest version, and its number.
-    fn current(&self, folder: &str) -> Result<(u64, Table)> {
-        let mut missed = None;
-        loop {
-            let (version, name) = newest(&self.list(folder)?).map_err(in_file(folder))?;
-            match read_metadata(&*self.storage, format!("{folder}/metadata/{name}")) {
-                // Later commits may have deleted it since the folder was listed.
-                Err(error) if error.kind() == ErrorKind::NotFound && missed < Some(version) => {
-                    missed = Some(version);
-                }
-                read => {
-                    let table = self.table(folder, &name, read?.1).map_err(in_file(folder))?;
-                    return Ok((version, table));
-                }
-            }
-        }
+    fn load(&self, folder: &str) -> Result<(Table, Current)> {
+        let found = find_current(&self.metadata_folder(folder), false)?;
+        let (current, metadata) = found.ok_or_else(|| not_a_table(folder))?;
+        check_names(&current).map_err(in_file(folder))?;
+        let table = self.table(folder, &current.file.name, metadata).map_err(in_file(folder))?;
+        Ok((table, current))
     }
 
     fn table(&self, folder: &str, name: &str, metadata: TableMetadata) -> Result<Table> {
@@ -129,95 +158,82 @@ impl DirectoryCatalog {
         Ok(Table::new(storage, format!("{recorded}/metadata/{name}"), metadata))
     }
 
-    /// The new file's location, or `None` if that version exists.
     fn publish(
         &self,
         folder: &str,
-        version: u64,
-        json: &str,
-        gzips: bool,
-    ) -> Result<Option<String>> {
-        // The name must be the one that Java would choose, or both could make this version.
-        let (ending, zipped) = if gzips { (".gz", Some(gzip(json)?)) } else { ("", None) };
-        let location = format!("{folder}/metadata/v{version}{ending}.metadata.json");
-        match self.storage.create(&location, zipped.as_deref().unwrap_or(json.as_bytes())) {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(None),
-            created => created.map_err(in_file(&location)).map(|()| Some(location)),
-        }
-    }
-
-    /// A commit stands without the hint: readers look on from whatever it says.
-    fn hint(&self, folder: &str, version: u64) {
-        let hint = format!("{folder}/metadata/version-hint.text");
-        _ = self.storage.overwrite(&hint, version.to_string().as_bytes());
-    }
-
-    /// Where old versions are deleted, a writer that stalls can create one a second time, behind
-    /// the table's back. So look before calling it a commit, and before a hint leads Java to it.
-    fn delete_old(&self, folder: &str, made: u64, commit: &TableCommit, kept: u64) -> Result<()> {
-        let names = self.list(folder).map_err(unknown)?;
-        if newest(&names).map_err(unknown)?.0 == made {
-            self.hint(folder, made);
-        } else {
-            self.confirm(folder, made, commit.snapshot())?;
-        }
-        let oldest = made.saturating_sub(kept);
-        let is_old =
-            |name: &&String| matches!(Version::of(name), Some(Version::Numbered(n)) if n < oldest);
-        for name in names.iter().filter(is_old) {
-            _ = self.storage.delete(&format!("{folder}/metadata/{name}"));
-        }
-        Ok(())
-    }
-
-    /// Makes sure that the versions after the one `made` follow from it.
-    fn confirm(&self, folder: &str, made: u64, ours: &Snapshot) -> Result<()> {
-        let (version, table) = self.current(folder).map_err(unknown)?;
-        if table.metadata().snapshot(ours.snapshot_id()).is_some() {
-            return Ok(());
-        }
-        // It may have been committed and have expired, unless another has its number.
-        let number = ours.sequence_number();
-        let is_taken = table.metadata().snapshots().iter().any(|it| it.sequence_number() == number);
-        ensure!(number == 0 || !is_taken, LostRace, "another commit has made version {made}");
-        Err(err!(CommitStateUnknown, "version {version} of the table does not have it"))
+        (table, current): &(Table, Current),
+        commit: &TableCommit,
+    ) -> Result<(), Rejection> {
+        let (base, properties) = (table.metadata(), Properties::of(table.metadata()));
+        let prepare = || {
+            // Probing cannot tell the newest version from an old one that was created again.
+            ensure!(
+                current.seen.is_listed || !properties.deletes_old_metadata(),
+                Unsupported,
+                "{}: the table deletes old metadata files, so a commit must be allowed to list them",
+                quoted(folder)
+            );
+            let json = commit.apply(base, table.metadata_location())?;
+            NewVersion::new(self.metadata_folder(folder), Some(current), properties, json)
+        };
+        let next = prepare().map_err(|error| match error.kind() {
+            ErrorKind::LostRace => Rejection::Lost(error),
+            _ => Rejection::Failed(error),
+        })?;
+        next.publish(|later| has_snapshot(base, later, commit.snapshot()))
     }
 }
 
 impl Catalog for DirectoryCatalog {
     fn load_table(&self, id: &TableId) -> Result<Table> {
-        self.current(&self.folder(id)?).map(|(_, table)| table)
+        self.load(&self.folder(id)?).map(|(table, _)| table)
     }
 
     fn commit(&self, id: &TableId, commit: &TableCommit) -> Result<()> {
         let folder = self.folder(id)?;
-        let (version, table) = self.current(&folder)?;
-        let json = commit.apply(table.metadata(), table.metadata_location())?;
-        let (properties, version) = (Properties::of(table.metadata()), version.saturating_add(1));
-        let (gzips, kept) = (properties.gzips_metadata()?, properties.previous_versions_max()?);
-        let location = self.publish(&folder, version, &json, gzips).map_err(unknown)?;
-        ensure!(location.is_some(), LostRace, "another commit has made version {version}");
-        if properties.deletes_old_metadata() {
-            return self.delete_old(&folder, version, commit, kept);
-        }
-        self.hint(&folder, version);
-        Ok(())
+        Ok(self.publish(&folder, &self.load(&folder)?, commit)?)
+    }
+
+    fn commit_transaction(
+        &self,
+        id: &TableId,
+        transaction: SnapshotTransaction,
+    ) -> Result<Snapshot> {
+        self.load_and_commit(id, |_| Ok(transaction))
     }
 }
 
-fn unknown(error: Error) -> Error {
-    error.with_kind(ErrorKind::CommitStateUnknown)
+/// Whether a snapshot that was added to `base` is in the history of `later`. Gives `None` if it may
+/// have been committed and have expired since.
+fn has_snapshot(base: &TableMetadata, later: &TableMetadata, ours: &Snapshot) -> Option<bool> {
+    let (id, number, snapshots) = (ours.snapshot_id(), ours.sequence_number(), later.snapshots());
+    if snapshots.iter().any(|it| it.snapshot_id() == id || it.parent_snapshot_id() == Some(id)) {
+        return Some(true);
+    }
+    let is_ruled_out = if number > 0 {
+        snapshots.iter().any(|other| other.sequence_number() == number)
+    } else {
+        // Version 1 has no sequence numbers. But if others have added snapshots, and each has its
+        // parent, then none of them follows from ours.
+        let added = || snapshots.iter().filter(|it| base.snapshot(it.snapshot_id()).is_none());
+        let has_parent =
+            |it: &Snapshot| it.parent_snapshot_id().is_none_or(|id| later.snapshot(id).is_some());
+        added().next().is_some() && added().all(has_parent)
+    };
+    is_ruled_out.then_some(false)
 }
 
 const GOVERNED: &str = "so another catalog governs the table, and would not see a commit made here";
 
-fn newest(names: &[String]) -> Result<(u64, String)> {
-    let Newest { numbered: (version, numbered), unique } = Newest::among(names);
-    match (&numbered[..], unique.1.first()) {
-        (_, Some(name)) => Err(err!(InvalidInput, "it has {}, {GOVERNED}", quoted(name))),
-        ([], _) => Err(err!(NotFound, "not a table: it has no metadata file")),
-        ([name], _) => Ok((version, name.clone())),
-        _ => Err(err!(Corrupt, "it has several metadata files of version {version}")),
+/// Two writers exclude each other only if they choose the same name for the next version.
+fn check_names(Current { file, seen, .. }: &Current) -> Result<()> {
+    let is_foreign = |name: &&String| match NameKind::of(name) {
+        Some(NameKind::Directory(_)) | None => false,
+        _ => **name == file.name || pointer_version_of(name).is_some() || seen.hint.names(name),
+    };
+    match seen.names.iter().rfind(is_foreign) {
+        Some(name) => Err(err!(InvalidInput, "it has {}, {GOVERNED}", quoted(name))),
+        None => Ok(()),
     }
 }
 
@@ -225,10 +241,4 @@ fn check_properties(metadata: &TableMetadata) -> Result<()> {
     let is_moved = metadata.properties().contains_key("write.metadata.path");
     ensure!(!is_moved, InvalidInput, "`write.metadata.path` is set, {GOVERNED}");
     Ok(())
-}
-
-fn gzip(text: &str) -> io::Result<Vec<u8>> {
-    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(2));
-    encoder.write_all(text.as_bytes())?;
-    encoder.finish()
 }

@@ -1,10 +1,12 @@
-//! Catalogs: what knows each table's current metadata, and decides which commit comes next.
+//! Catalogs, which know each table's current metadata and decide which commit comes next.
 
 #[allow(clippy::module_inception)]
 mod catalog;
 mod definition;
 mod directory;
 mod id;
+mod publish;
+mod retry;
 
 pub use catalog::Catalog;
 pub use definition::TableDefinition;

@@ -6,15 +6,16 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 use std::{fmt, io};
 
+use object_store::list::PaginatedListOptions;
 use object_store::path::Path;
 use object_store::{
-    Attribute, Attributes, GetOptions, ObjectStore, ObjectStoreExt, PutMode, PutOptions, PutPayload,
+    Attribute, Attributes, GetOptions, ObjectStoreExt, PutMode, PutOptions, PutPayload,
 };
 use tokio::runtime::{self, Runtime};
 
 use super::Storage;
 use crate::error::{Result, err, quoted};
-use clients::{Clients, refusal};
+use clients::{Client, Clients, refusal};
 
 /// Files in an object store. Needs the feature `object-store`.
 ///
@@ -73,7 +74,7 @@ impl ObjectStorage {
     fn call<T: Send + 'static, F: Future<Output = object_store::Result<T>> + Send + 'static>(
         &self,
         location: &str,
-        request: impl FnOnce(Arc<dyn ObjectStore>, Path) -> F,
+        request: impl FnOnce(Arc<dyn Client>, Path) -> F,
     ) -> io::Result<T> {
         let (client, key) = self.clients.find(location)?;
         if key.starts_with('/') {
@@ -97,6 +98,10 @@ fn to_io(error: object_store::Error) -> io::Error {
         AlreadyExists { .. } => io::ErrorKind::AlreadyExists,
         PermissionDenied { .. } | Unauthenticated { .. } => io::ErrorKind::PermissionDenied,
         NotSupported { .. } | NotImplemented { .. } => io::ErrorKind::Unsupported,
+        // A listing's error has its status only in the text.
+        Generic { .. } if error.to_string().contains("status code: 403") => {
+            io::ErrorKind::PermissionDenied
+        }
         _ => io::ErrorKind::Other,
     };
     // The message quotes the server's answer.
@@ -114,6 +119,10 @@ impl Storage for ObjectStorage {
         self.call(location, |store, path| async move {
             match store.get_range(&path, offset..offset.saturating_add(length)).await {
                 Ok(bytes) => Ok(bytes.into()),
+                Err(
+                    error @ (object_store::Error::NotFound { .. }
+                    | object_store::Error::PermissionDenied { .. }),
+                ) => Err(error),
                 // Servers refuse a range that has no byte.
                 Err(error) => match store.head(&path).await {
                     Ok(file) if length == 0 || file.size <= offset => Ok(Vec::new()),
@@ -131,6 +140,34 @@ impl Storage for ObjectStorage {
         self.call(folder, |store, path| async move {
             let files = store.list_with_delimiter(Some(&path)).await?.objects;
             Ok(files.iter().filter_map(|file| Some(file.location.filename()?.into())).collect())
+        })
+    }
+
+    fn list_page(&self, folder: &str, after: &str) -> io::Result<(Vec<String>, bool)> {
+        // S3's directory buckets list in no order and take no offset.
+        let is_ordered = !folder.split('/').nth(2).is_some_and(|bucket| bucket.ends_with("--x-s3"));
+        let after = after.to_owned();
+        self.call(folder, |store, path| async move {
+            let prefix = if path.as_ref().is_empty() { String::new() } else { format!("{path}/") };
+            let mut options = PaginatedListOptions {
+                offset: (is_ordered && !after.is_empty()).then(|| format!("{prefix}{after}")),
+                delimiter: Some("/".into()),
+                ..PaginatedListOptions::default()
+            };
+            let mut names: Vec<String> = Vec::new();
+            loop {
+                let page = store.list_paginated(Some(&prefix), options.clone()).await?;
+                let files = page.result.objects.iter();
+                names.extend(files.filter_map(|file| Some(file.location.filename()?.into())));
+                // A server that ignores the order or the offset is listed to the end.
+                let can_resume =
+                    is_ordered && names.is_sorted() && names.first().is_some_and(|it| *it > after);
+                if page.page_token.is_none() || can_resume {
+                    names.retain(|name| *name > after);
+                    return Ok((names, page.page_token.is_some()));
+                }
+                options.page_token = page.page_token;
+            }
         })
     }
 

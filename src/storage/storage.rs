@@ -1,4 +1,4 @@
-//! Where a table's files are kept.
+//! The storage trait.
 
 use std::{fmt, io};
 
@@ -55,13 +55,29 @@ pub trait Storage: fmt::Debug + Send + Sync {
         1
     }
 
-    /// The names of the files directly in a folder, which are needed to find its newest metadata.
+    /// The names of the files directly in a folder, in any order. Files that are created or deleted
+    /// during the call may be left out.
     ///
     /// # Errors
     /// If it cannot be listed. A missing folder must give [`NotFound`](io::ErrorKind::NotFound), or
-    /// no names.
+    /// no names. After [`PermissionDenied`](io::ErrorKind::PermissionDenied) or
+    /// [`Unsupported`](io::ErrorKind::Unsupported), a table's metadata is found by its version hint.
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// The first names in a folder that sort after `after` by their bytes, and whether more follow.
+    /// The storage chooses how many to return, and may return them in any order.
+    ///
+    /// Implement this if a large folder takes many requests to list: the search for a table's
+    /// metadata then skips most manifests. By default it takes all names from [`list`](Self::list).
+    ///
+    /// # Errors
+    /// As for [`list`](Self::list).
+    fn list_page(&self, folder: &str, after: &str) -> io::Result<(Vec<String>, bool)> {
+        let mut names = self.list(folder)?;
+        names.retain(|name| name.as_str() > after);
+        Ok((names, false))
     }
 
     /// Makes a file durably and in one step, so that nobody sees part of it. The folders above it

@@ -58,13 +58,13 @@ impl Table {
     /// of the table's folder.
     ///
     /// In a folder, the metadata file with the highest version counts, whether it is named like
-    /// `v3.metadata.json` or `00003-<uuid>.metadata.json`, and whatever the version hint says. If a
-    /// catalog governs the table, ask it for the file instead: the highest may be from a commit
-    /// that failed.
+    /// `v3.metadata.json` or `00003-<uuid>.metadata.json`. The version hint decides only between
+    /// files that versions cannot order, or if the folder may not be listed. If a catalog governs
+    /// the table, ask it for the file instead: the highest may be from a commit that failed.
     ///
     /// # Errors
-    /// If there is no metadata file, two have the highest version and the hint names neither, or
-    /// it cannot be read or [parsed](TableMetadata::from_json).
+    /// If there is no metadata file, it is not clear which is the newest, or it cannot be read or
+    /// [parsed](TableMetadata::from_json).
     pub fn load(storage: Arc<dyn Storage>, location: &str) -> Result<Self> {
         let (location, metadata) = find(&*storage, location)?;
         Ok(Self::new(storage, location, metadata))

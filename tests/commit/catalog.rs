@@ -145,6 +145,98 @@ fn a_wrong_hint_misleads_nobody() {
 }
 
 #[test]
+fn a_newest_file_whose_name_is_not_javas_is_refused_by_name() {
+    let uuid = "3f0c9a52-7d41-4b6e-9c1a-52e8d07b64f3";
+    for (stem, hint) in [
+        ("v2.gzip", "2"),
+        ("v2.gzip", "1"),
+        (&format!("v00002-{uuid}"), "1"),
+        (uuid, uuid),
+        ("latest", "1"),
+    ] {
+        let (table, name) = (Fixture::new(V2), format!("{stem}.metadata.json"));
+        let mut json = table.json();
+        json["last-updated-ms"] = (table.table().metadata().last_updated_ms() + 1).into();
+        table.store.put(&metadata_file(&name), json.to_string());
+        table.store.put(&metadata_file("version-hint.text"), hint);
+        table.refuses(Tx::new(), InvalidInput, &name);
+        assert_error(
+            table.catalog.create_table(&table.id, &definition(V2)),
+            InvalidInput,
+            "exists",
+        );
+    }
+}
+
+#[test]
+fn older_and_uncommitted_files_with_other_names_do_not_stop_a_commit() {
+    let table = Fixture::new(V2);
+    let first = table.json().to_string();
+    table.commit(adding([file("a")]));
+    for stem in ["v0.gzip", "backup", "3f0c9a52-7d41-4b6e-9c1a-52e8d07b64f3"] {
+        table.store.put(&metadata_file(&format!("{stem}.metadata.json")), &*first);
+    }
+    table.commit(adding([file("b")]));
+    assert_eq!(table.state(), "a b");
+}
+
+#[test]
+fn the_checksum_of_the_old_hint_is_removed() {
+    let (table, checksum) = (Fixture::new(V2), metadata_file(".version-hint.text.crc"));
+    table.store.put(&checksum, "crc");
+    table.commit(adding([file("a")]));
+    assert!(!table.store.locations().contains(&checksum));
+}
+
+#[test]
+fn a_load_lists_once_and_a_commit_lists_again_only_to_delete() {
+    for (deletes, per_commit) in [(false, 1), (true, 2)] {
+        let key = "write.metadata.delete-after-commit.enabled";
+        let table = Fixture::create(definition(V2).property(key, deletes.to_string()));
+        let listings = || table.store.take_calls().iter().filter(|call| call.0 == "list").count();
+        listings();
+        table.try_commit(adding([file("a")])).unwrap();
+        assert_eq!(listings(), per_commit);
+        table.table();
+        assert_eq!(listings(), 1);
+        for folder in [LOCATION, &metadata_file("")] {
+            Table::load(table.store.clone(), folder).unwrap();
+            assert_eq!(listings(), 1);
+        }
+    }
+}
+
+#[test]
+fn without_listing_the_hint_is_followed_and_later_versions_are_probed() {
+    for denial in [io::ErrorKind::PermissionDenied, io::ErrorKind::Unsupported] {
+        let (table, _) = Fixture::with_two_files(V2);
+        table.set("write.metadata.compression-codec", "gzip");
+        table.store.hook(move |_, call| if call.0 == "list" { Err(denial.into()) } else { Ok(()) });
+        for (hint, path) in [("3", "c"), ("1", "d"), ("", "e"), ("v2.metadata.json", "f")] {
+            table.store.put(&metadata_file("version-hint.text"), hint);
+            table.commit(adding([file(path)]));
+        }
+        table.store.delete(&metadata_file("v1.metadata.json")).unwrap();
+        table.store.put(&metadata_file("version-hint.text"), "1");
+        assert_eq!(table.state(), "a b c d e f");
+
+        table.store.put(&metadata_file("version-hint.text"), "99");
+        assert_error(table.catalog.load_table(&table.id), ErrorKind::Io, "listing failed");
+    }
+}
+
+#[test]
+fn without_listing_a_table_that_deletes_old_versions_takes_no_commit() {
+    let key = "write.metadata.delete-after-commit.enabled";
+    let table = Fixture::create(definition(V2).property(key, "true"));
+    table.store.hook(|_, (method, _)| match *method {
+        "list" => Err(io::ErrorKind::PermissionDenied.into()),
+        _ => Ok(()),
+    });
+    table.refuses(adding([file("a")]), ErrorKind::Unsupported, "allowed to list");
+}
+
+#[test]
 fn old_versions_leave_the_log_and_are_deleted_only_on_request() {
     for (deletes, kept) in [(false, "v1 v2 v3 v4 v5"), (true, "v3 v4 v5")] {
         let table = Fixture::create(

@@ -168,3 +168,51 @@ fn an_unknown_outcome_names_the_snapshot_to_look_for() {
     let id = table.table().metadata().current_snapshot().unwrap().snapshot_id();
     assert_error(outcome, CommitStateUnknown, &format!("snapshot {id} may or may not"));
 }
+
+#[test]
+fn the_outcome_is_unknown_only_once_the_new_version_may_have_been_sent() {
+    let start = start();
+    for fault in 0.. {
+        let (table, moments) = (Fixture::on(start.store.copy()), AtomicUsize::new(0));
+        table.store.hook(move |_, _| match moments.fetch_add(1, Relaxed) >= fault {
+            true => Err(io::ErrorKind::TimedOut.into()),
+            false => Ok(()),
+        });
+        let Err(error) = table.try_commit(change()) else { return };
+        let was_sent = table.store.take_calls().iter().any(is_publishing);
+        assert_eq!(error.kind() == CommitStateUnknown, was_sent, "{error:?}");
+    }
+}
+
+#[test]
+fn a_new_version_that_storage_refuses_is_a_plain_failure() {
+    use io::ErrorKind::{PermissionDenied, ReadOnlyFilesystem, StorageFull};
+    for kind in [PermissionDenied, ReadOnlyFilesystem, StorageFull] {
+        for (at, case) in [(Moment::Before, "failed"), (Moment::After, "unknown, new")] {
+            let table = start();
+            table.store.hook(move |moment, call| match moment == at && is_publishing(call) {
+                true => Err(kind.into()),
+                false => Ok(()),
+            });
+            table.store.take_calls();
+            let outcome = table.try_commit(change());
+            table.store.unhook();
+            assert_eq!(judge(&table, outcome, &table.store.take_calls()), case);
+        }
+    }
+}
+
+#[test]
+fn a_failed_load_after_a_race_that_was_surely_lost_is_a_plain_failure() {
+    let table = Fixture::new(V2);
+    table.interrupt(|table| {
+        table.commit(adding([file("a")]));
+        table.store.hook(|_, (method, _)| match *method {
+            "list" => Err(io::ErrorKind::TimedOut.into()),
+            _ => Ok(()),
+        });
+    });
+    assert_error(table.try_commit(adding([file("b")])), ErrorKind::Io, "timed out");
+    table.store.unhook();
+    assert_eq!((&*table.state(), table.orphans()), ("a", BTreeSet::new()));
+}

@@ -111,28 +111,152 @@ fn a_commit_found_in_the_table_is_neither_staged_again_nor_aborted() {
     assert_eq!(table.state(), "a");
 }
 
-/// A table whose next writer stalls until the version that it is to make has come and gone.
-fn stalling(version: FormatVersion) -> Fixture {
+/// A table at version 3 that keeps only one earlier version.
+fn deleting(version: FormatVersion) -> Fixture {
     let table = Fixture::new(version);
     table.set("write.metadata.delete-after-commit.enabled", true);
     table.set("write.metadata.previous-versions-max", 1);
+    table
+}
+
+/// A table whose next writer stalls until the version that it is to make has come and gone.
+fn stalling(version: FormatVersion) -> Fixture {
+    let table = deleting(version);
     table.interrupt(|table| {
         ["a", "b", "c"].iter().for_each(|p| _ = table.commit(adding([file(p)])))
     });
     table
 }
 
-#[test]
-fn making_a_deleted_version_again_is_a_lost_race() {
-    let table = stalling(V2);
-    table.commit(adding([file("d")]));
-    assert_eq!((&*table.state(), table.orphans()), ("a b c d", BTreeSet::new()));
+fn hint(table: &Fixture) -> String {
+    String::from_utf8(table.store.get(&metadata_file("version-hint.text"))).unwrap()
 }
 
 #[test]
-fn the_hint_never_names_a_version_that_was_made_again() {
-    let table = stalling(V1);
-    assert_error(table.try_commit(adding([file("d")])), CommitStateUnknown, "does not have it");
-    assert_eq!(table.state(), "a b c");
-    assert_eq!(table.store.get(&format!("{LOCATION}/metadata/version-hint.text")), b"6");
+fn making_a_deleted_version_again_is_a_lost_race() {
+    for version in [V1, V2] {
+        let table = stalling(version);
+        table.commit(adding([file("d")]));
+        assert_eq!((&*table.state(), table.orphans()), ("a b c d", BTreeSet::new()));
+        assert_eq!(hint(&table), "7");
+    }
+}
+
+#[test]
+fn so_it_is_if_deleting_was_turned_on_during_the_pause() {
+    let table = Fixture::new(V2);
+    table.interrupt(|table| {
+        table.set("write.metadata.previous-versions-max", 1);
+        table.set("write.metadata.delete-after-commit.enabled", true);
+        table.commit(adding([file("a")]));
+    });
+    table.commit(adding([file("b")]));
+    assert_eq!(table.state(), "a b");
+}
+
+#[test]
+fn so_it_is_if_another_engine_deleted_it_before_the_version_below() {
+    let table = deleting(V2);
+    table.commit(adding([file("a")]));
+    table.interrupt(|table| {
+        (0..3).for_each(|n| table.set("step", n));
+        table.store.delete(&metadata_file("v5.metadata.json")).unwrap();
+    });
+    // Those versions have no snapshot, so nothing shows whose version 5 they follow.
+    assert_error(table.try_commit(adding([file("b")])), CommitStateUnknown, "does not have it");
+    assert_eq!((&*table.state(), &*hint(&table)), ("a", "7"));
+}
+
+/// Lets `rival` act just after the next commit has created its version.
+fn overtake(table: &Fixture, rival: impl FnOnce(&Fixture) + Send + 'static) {
+    table.step_in(|moment, call| moment == Moment::After && is_publishing(call), rival);
+}
+
+/// Drops every snapshot from a version in place, so that only the files show what was committed.
+fn drop_snapshots(table: &Fixture) {
+    let mut json = table.json();
+    for key in ["snapshots", "refs", "current-snapshot-id"] {
+        json.as_object_mut().unwrap().remove(key);
+    }
+    table.store.put(table.table().metadata_location(), json.to_string());
+}
+
+#[test]
+fn a_commit_that_was_overtaken_is_proven_by_the_metadata_log_without_its_snapshot() {
+    for version in [V1, V2] {
+        let table = deleting(version);
+        overtake(&table, |table| {
+            table.commit(adding([file("b")]));
+            drop_snapshots(table);
+        });
+        table.try_commit(adding([file("a")])).unwrap();
+        assert_eq!((table.table().metadata().snapshots().len(), &*hint(&table)), (0, "5"));
+    }
+}
+
+#[test]
+fn with_no_evidence_left_the_outcome_is_unknown_and_nothing_is_deleted() {
+    for version in [V1, V2] {
+        let table = deleting(version);
+        overtake(&table, |table| {
+            ["b", "c"].iter().for_each(|path| _ = table.commit(adding([file(path)])));
+            drop_snapshots(table);
+            table.store.take_calls();
+        });
+        assert_error(table.try_commit(adding([file("a")])), CommitStateUnknown, "does not have it");
+        assert!(table.store.take_calls().iter().all(|(method, _)| *method != "delete"));
+    }
+}
+
+#[test]
+fn a_version_that_another_engine_renamed_over_ours_is_kept() {
+    let table = Fixture::new(V2);
+    overtake(&table, |table| {
+        table.store.delete(&metadata_file("v2.metadata.json")).unwrap();
+        table.commit(adding([file("a")]));
+    });
+    table.commit(adding([file("b")]));
+    assert_eq!((&*table.state(), table.orphans()), ("a b", BTreeSet::new()));
+}
+
+#[test]
+fn a_writer_that_sets_the_hint_back_to_a_deleted_version_mends_it() {
+    let table = deleting(V2);
+    table.step_in(
+        |_, (method, _)| *method == "overwrite",
+        |table| ["b", "c", "d"].iter().for_each(|path| _ = table.commit(adding([file(path)]))),
+    );
+    table.commit(adding([file("a")]));
+    assert_eq!((&*table.state(), &*hint(&table)), ("a b c d", "7"));
+}
+
+#[test]
+fn creating_a_table_whose_first_version_came_and_went_is_refused() {
+    let table = Fixture::on(Store::default());
+    let definition = || {
+        TableDefinition::new(V2, schema("id long"))
+            .property("write.metadata.delete-after-commit.enabled", "true")
+            .property("write.metadata.previous-versions-max", "1")
+    };
+    table.interrupt(move |table| {
+        table.catalog.create_table(&table.id, &definition()).unwrap();
+        ["a", "b"].iter().for_each(|path| _ = table.commit(adding([file(path)])));
+    });
+    assert_error(table.catalog.create_table(&table.id, &definition()), InvalidInput, "exists");
+    assert!(!table.store.locations().contains(&metadata_file("v1.metadata.json")));
+}
+
+#[test]
+fn a_table_that_was_dropped_and_created_again_during_staging_gets_nothing() {
+    let table = Fixture::new(V2);
+    table.step_in(
+        |_, (method, _)| *method == "create",
+        |table| {
+            table.store.locations().iter().for_each(|it| table.store.delete(it).unwrap());
+            let definition = TableDefinition::new(V2, schema("other int"));
+            table.catalog.create_table(&table.id, &definition).unwrap();
+        },
+    );
+    assert_error(table.try_commit(adding([file("a")])), Conflict, "replaced by another");
+    assert_eq!((&*table.state(), table.orphans()), ("", BTreeSet::new()));
 }

@@ -2,6 +2,7 @@
 
 use std::io::Write;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use flate2::{Compression, write::GzEncoder};
 use iceberg_manifest::*;
@@ -79,6 +80,12 @@ fn a_folder_opens_at_its_highest_version_whatever_the_hint_says() {
         &["00000-ff.gz.metadata.json"],
         &["v7.metadata.json", "00000-aa.metadata.json"],
         &["00007-aa.metadata.json", "v1.metadata.json"],
+        &["v1.metadata.json", "v2.gzip.metadata.json"],
+        &["v1.metadata.json", "v2.metadata.json.gzip"],
+        &["v1.metadata.json", "v00002-3f0c9a52-7d41-4b6e-9c1a-52e8d07b64f3.metadata.json"],
+        &["v9_a.metadata.json", "v10.metadata.json"],
+        &["backup.metadata.json", "._v7.metadata.json", "v2.metadata.json"],
+        &["only.metadata.json"],
         &[".v3.metadata.json.crc", "v4.metadata.json.tmp", "v2.metadata.json"],
     ] {
         for hint in [None, Some("1"), Some("99\n"), Some("")] {
@@ -93,6 +100,71 @@ fn a_folder_with_no_clear_newest_file_is_an_error() {
     assert_error(newest(&rivals, None), ErrorKind::InvalidInput, "have the same version");
     assert_eq!(newest(&rivals, Some("00002-aa\n")).unwrap(), rivals[0]);
     assert_error(newest(&[], Some("1")), ErrorKind::NotFound, "no metadata file");
+}
+
+#[test]
+fn a_newer_file_whose_name_has_no_version_is_used_if_hinted_and_else_refused_by_name() {
+    let names = ["v1.metadata.json", "final.metadata.json"];
+    assert_eq!(newest(&names, Some("final")).unwrap(), names[1]);
+    assert_error(newest(&names, Some("1")), ErrorKind::InvalidInput, names[1]);
+    let forked = ["v2.gzip.metadata.json", "v2.metadata.json"];
+    assert_error(newest(&forked, Some("2")), ErrorKind::InvalidInput, forked[0]);
+}
+
+#[test]
+fn a_file_named_by_a_bare_uuid_counts_only_where_the_hint_names_files() {
+    let stems = ["12345678-7d41-4b6e-9c1a-52e8d07b64f3", "b81d2e07-15ac-4f90-8e33-c4a97f6d1b28"];
+    let [a, b] = &stems.map(|stem| format!("{stem}.metadata.json"));
+    for hint in [a, stems[0], &format!("\u{feff}s3://elsewhere/metadata/{a}\r\n")] {
+        assert_eq!(newest(&[a, b], Some(hint)).unwrap(), *a);
+        assert_eq!(newest(&["v1.metadata.json", a, b], Some(hint)).unwrap(), *a);
+    }
+    assert_eq!(newest(&[a], Some(b)).unwrap(), *a);
+    assert_error(newest(&[a, b], Some("gone")), ErrorKind::InvalidInput, "have no version");
+    assert_eq!(newest(&["v1.metadata.json", a], Some("1")).unwrap(), "v1.metadata.json");
+    assert_error(newest(&[a], None), ErrorKind::NotFound, "no metadata file");
+}
+
+/// Storage that lists ten names at a time, and counts the pages.
+#[derive(Debug, Default)]
+struct Paged(MemoryStorage, AtomicUsize);
+
+impl Storage for Paged {
+    fn read(&self, location: &str) -> std::io::Result<Vec<u8>> {
+        self.0.read(location)
+    }
+
+    fn list_page(&self, folder: &str, after: &str) -> std::io::Result<(Vec<String>, bool)> {
+        self.1.fetch_add(1, Ordering::Relaxed);
+        let (names, _) = self.0.list_page(folder, after)?;
+        Ok((names.iter().take(10).cloned().collect(), names.len() > 10))
+    }
+}
+
+#[test]
+fn a_listing_in_pages_skips_most_manifests_and_finds_the_same_file() {
+    // The folder has 33 pages.
+    for (stems, most_pages) in [
+        (&["v9", "v10"][..], 3),
+        (&["v9", "00001-aa"], 12),
+        (&["09999-aa", "10000-aa"], 12),
+        (&["30000-aa", "30001-aa"], 34),
+        (&["final"], 34),
+    ] {
+        let (storage, mut json) = (Arc::new(Paged::default()), two_commits(V2).json);
+        for n in 0..160 {
+            storage.0.put(&format!("t/metadata/{:x}a{n}-m0.avro", n % 16), "");
+            storage.0.put(&format!("t/metadata/snap-{n}.avro"), "");
+        }
+        for (stem, time) in stems.iter().zip(10..) {
+            json["last-updated-ms"] = time.into();
+            storage.0.put(&format!("t/metadata/{stem}.metadata.json"), json.to_string());
+        }
+        let expected = format!("t/metadata/{}.metadata.json", stems.last().unwrap());
+        assert_eq!(Table::load(storage.clone(), "t").unwrap().metadata_location(), expected);
+        let pages = storage.1.load(Ordering::Relaxed);
+        assert!(pages <= most_pages, "{pages} pages for {stems:?}");
+    }
 }
 
 #[test]

@@ -3,9 +3,10 @@
 
 mod scripted;
 
-use std::io::ErrorKind as IoKind;
+use std::io::{self, ErrorKind as IoKind, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::process::{Command, Output};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use iceberg_manifest::*;
 
@@ -56,7 +57,11 @@ fn tasks(table: &Table, filter: &str) -> Vec<FileScanTask> {
 }
 
 fn command(arguments: &[&str]) -> Output {
-    let options = options(&endpoint()).into_iter();
+    command_at(&endpoint(), arguments)
+}
+
+fn command_at(endpoint: &str, arguments: &[&str]) -> Output {
+    let options = options(endpoint).into_iter();
     let options = options.map(|(key, value)| format!("--storage-option={key}={value}"));
     let mut command = Command::new(env!("CARGO_BIN_EXE_iceberg-manifest"));
     command.args(arguments).args(options).output().unwrap()
@@ -148,6 +153,80 @@ fn racing_writers_lose_no_file_and_no_deleted_row() {
     assert_eq!(table.verify(head).unwrap().findings, []);
     // One Puffin file for each commit: those of the attempts that lost are gone.
     assert_eq!(table.storage().list("s3://warehouse/race/data").unwrap().len(), 20);
+}
+
+/// The requests that have passed through a proxy, by their first lines.
+type Log = Arc<Mutex<Vec<String>>>;
+
+/// Starts a proxy on loopback in front of the test server, and returns its endpoint.
+fn proxy() -> (String, Log) {
+    let (listener, log) = (TcpListener::bind("127.0.0.1:0").unwrap(), Log::default());
+    let (address, requests) = (listener.local_addr().unwrap(), log.clone());
+    std::thread::spawn(move || {
+        for mut client in listener.incoming().map(Result::unwrap) {
+            let mut server = TcpStream::connect(&endpoint()["http://".len()..]).unwrap();
+            let mut answers = (server.try_clone().unwrap(), client.try_clone().unwrap());
+            std::thread::spawn(move || io::copy(&mut answers.0, &mut answers.1));
+            let (requests, mut buffer) = (requests.clone(), vec![0; 1 << 16]);
+            std::thread::spawn(move || {
+                while let Ok(length @ 1..) = client.read(&mut buffer) {
+                    let text = String::from_utf8_lossy(&buffer[..length]);
+                    let line = text.lines().next().filter(|line| line.ends_with("HTTP/1.1"));
+                    requests.lock().unwrap().extend(line.map(Into::into));
+                    server.write_all(&buffer[..length]).unwrap();
+                }
+            });
+        }
+    });
+    (format!("http://{address}"), log)
+}
+
+#[test]
+#[ignore = "needs tests/s3/run"]
+fn a_plan_or_commit_lists_once_and_skips_the_manifests_of_a_large_folder() {
+    let (table, (endpoint, log)) = ("s3://warehouse/large", proxy());
+    create_table("large");
+    let transaction = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&transaction, "{}").unwrap();
+    let listings = |arguments: &[&str]| {
+        let output = command_at(&endpoint, arguments);
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let requests = std::mem::take(&mut *log.lock().unwrap());
+        Vec::from_iter(requests.into_iter().filter(|line| line.contains("list-type=2")))
+    };
+    let commands = [&["commit", table, transaction.path().to_str().unwrap()][..], &["plan", table]];
+    assert_eq!(commands.map(|it| listings(it).len()), [1, 1]);
+
+    // Three pages of names.
+    let storage = storage();
+    std::thread::scope(|scope| {
+        for (thread, storage) in (0..8).map(|thread| (thread, &storage)) {
+            let name = move |n| format!("{table}/metadata/snap-{thread}-{n}.avro");
+            scope.spawn(move || (0..260).for_each(|n| storage.overwrite(&name(n), b"").unwrap()));
+        }
+    });
+    for pages in commands.map(listings) {
+        assert_eq!(pages.len(), 2, "{pages:?}");
+        assert!(pages[1].contains("start-after=large%2Fmetadata%2Fv"), "{pages:?}");
+    }
+    assert_eq!(Table::load(storage, table).unwrap().metadata().snapshots().len(), 2);
+}
+
+#[test]
+#[ignore = "needs tests/s3/run"]
+fn a_key_that_may_not_list_follows_the_hint_and_probes() {
+    let (catalog, id) = create_table("unlisted");
+    (0..2).for_each(|number| _ = catalog.commit_transaction(&id, add(number)).unwrap());
+    storage().overwrite("s3://warehouse/unlisted/metadata/version-hint.text", b"1").unwrap();
+
+    let options = options(&endpoint()).into_iter().chain([("s3.access-key-id", "no-list".into())]);
+    let storage = Arc::new(ObjectStorage::new("s3://warehouse", options).unwrap());
+    let denial = storage.list("s3://warehouse/unlisted").unwrap_err();
+    assert_eq!(denial.kind(), IoKind::PermissionDenied, "{denial}");
+    DirectoryCatalog::new(storage.clone(), "s3://warehouse")
+        .commit_transaction(&id, add(2))
+        .unwrap();
+    assert_eq!(tasks(&Table::load(storage, "s3://warehouse/unlisted").unwrap(), "true").len(), 3);
 }
 
 #[tokio::test]

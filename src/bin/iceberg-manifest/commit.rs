@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use iceberg_manifest::{Catalog, Snapshot};
+use iceberg_manifest::{Catalog, Snapshot, SnapshotTransaction, Table};
 
 use crate::failure::{Failure, InFile, Outcome};
 use crate::json::Lines;
@@ -52,7 +52,35 @@ fn parse_head(text: &str) -> Result<Head, &'static str> {
 
 impl Commit {
     pub(crate) fn run(&self) -> Outcome {
+        let snapshot = self.commit()?;
+        let mut lines = Lines::new();
+        // The commit stands, so a failure to print must not change the exit status.
+        if let Err(error) = lines.print(&SnapshotJson(&snapshot)).and_then(|()| lines.finish())
+            && let Failure::Refused(why) = error.into()
+        {
+            let id = snapshot.snapshot_id();
+            terminal::say("warning", format_args!("committed the snapshot {id}, but {why}"));
+        }
+        Ok(())
+    }
+
+    fn commit(&self) -> Outcome<Snapshot> {
+        // A listing is costly in an object store, so there the catalog's own load is the only one.
+        if let Some((catalog, id)) = self.store.catalog_at(&self.table)? {
+            let mut spinner = None;
+            return catalog.load_and_commit(&id, |table| {
+                self.transaction(table).inspect(|_| spinner = Some(terminal::spinner("committing")))
+            });
+        }
         let table = self.store.table(&self.table)?;
+        let tx = self.transaction(&table)?;
+        let (catalog, id) = self.store.catalog_of(&table)?;
+        let _spinner = terminal::spinner("committing");
+        Ok(catalog.commit_transaction(&id, tx)?)
+    }
+
+    /// Reads the transaction, as one that was made from `table`.
+    fn transaction(&self, table: &Table) -> Outcome<SnapshotTransaction> {
         let (metadata, text) = (table.metadata(), text::read(&self.transaction)?);
         let mut tx = transaction::parse(&text, metadata).in_file(&self.transaction)?;
         let head = metadata.refs().get(&self.branch).map(|head| head.snapshot_id());
@@ -80,18 +108,6 @@ impl Commit {
             tx.set_fixed_encoding(form.into());
         }
 
-        let (catalog, id) = self.store.catalog_of(&table)?;
-        let spinner = terminal::spinner("committing");
-        let snapshot = catalog.commit_transaction(&id, tx)?;
-        drop(spinner);
-        let mut lines = Lines::new();
-        // A failure from here on must not pass for one of the commit.
-        if let Err(error) = lines.print(&SnapshotJson(&snapshot)).and_then(|()| lines.finish())
-            && let Failure::Refused(why) = error.into()
-        {
-            let id = snapshot.snapshot_id();
-            terminal::say("warning", format_args!("committed the snapshot {id}, but {why}"));
-        }
-        Ok(())
+        Ok(tx)
     }
 }

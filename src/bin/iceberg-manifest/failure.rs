@@ -14,7 +14,7 @@ pub(crate) enum Failure {
     Usage(String),
     /// A commit may or may not have happened, so a script must not simply try again.
     Unknown(String),
-    /// Whoever read the output has seen enough.
+    /// The reader of standard output has closed it.
     ClosedPipe,
 }
 
@@ -31,7 +31,7 @@ impl Failure {
     }
 }
 
-/// A bare I/O error is one of standard output. The others get their file from [`InFile`].
+/// A bare I/O error comes from standard output. Other I/O errors go through [`InFile`].
 impl From<io::Error> for Failure {
     fn from(error: io::Error) -> Self {
         match error.kind() {

@@ -63,6 +63,23 @@ impl Store {
         Err("this program was built without the feature `object-store`")
     }
 
+    /// The catalog and name of the table in an object store whose folder is `location`. Gives `None`
+    /// for a local path, and for what may be a metadata file or folder.
+    pub(crate) fn catalog_at(
+        &self,
+        location: &Path,
+    ) -> Outcome<Option<(DirectoryCatalog, TableId)>> {
+        let Some(url) = remote(location) else { return Ok(None) };
+        let is_table = |name: &str| name != "metadata" && !name.contains(".json");
+        let Some((warehouse, name)) = Location::new(url).split_last().filter(|it| is_table(it.1))
+        else {
+            return Ok(None);
+        };
+        let catalog =
+            DirectoryCatalog::new(self.connect(url).in_file(location)?, warehouse.as_str());
+        Ok(Some((catalog, TableId::new([], name))))
+    }
+
     /// The table's folder, as a table in the catalog of the folder above.
     pub(crate) fn catalog_of(&self, table: &Table) -> Outcome<(DirectoryCatalog, TableId)> {
         const MISPLACED: &str = "it is not in the `metadata` folder of a table's folder";

@@ -8,6 +8,7 @@ use object_store::ObjectStore;
 use object_store::aws::{AmazonS3Builder, AmazonS3ConfigKey};
 use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
+use object_store::list::PaginatedListStore;
 
 use crate::storage::Location;
 
@@ -21,11 +22,16 @@ const ICEBERG_KEYS: [(&str, &str); 6] = [
     ("s3.session-token", "aws_session_token"),
 ];
 
+/// A store that can also list from an offset, one page at a time.
+pub(super) trait Client: ObjectStore + PaginatedListStore {}
+
+impl<T: ObjectStore + PaginatedListStore> Client for T {}
+
 pub(super) struct Clients {
     pub(super) provider: Provider,
     options: Vec<(String, String)>,
     /// By what the bucket's locations start with.
-    buckets: Mutex<HashMap<String, Arc<dyn ObjectStore>>>,
+    buckets: Mutex<HashMap<String, Arc<dyn Client>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -66,10 +72,7 @@ impl Clients {
     }
 
     /// The client and key of a location.
-    pub(super) fn find<'a>(
-        &self,
-        location: &'a str,
-    ) -> io::Result<(Arc<dyn ObjectStore>, &'a str)> {
+    pub(super) fn find<'a>(&self, location: &'a str) -> io::Result<(Arc<dyn Client>, &'a str)> {
         let (_, bucket, key) = split(location)
             .filter(|(provider, ..)| *provider == self.provider)
             .ok_or_else(|| refusal("it is not in the object store of this storage"))?;
@@ -87,7 +90,7 @@ impl Clients {
                 builder
             }};
         }
-        let client: Arc<dyn ObjectStore> = match self.provider {
+        let client: Arc<dyn Client> = match self.provider {
             Provider::S3 => {
                 let builder = configured!(s3_from_env(&self.options));
                 check_s3(&builder, buckets.is_empty())?;

@@ -105,9 +105,18 @@ impl Fixture {
 
     /// Lets `rival` act just before the next commit publishes its version.
     pub(crate) fn interrupt(&self, rival: impl FnOnce(&Self) + Send + 'static) {
+        self.step_in(|_, call| is_publishing(call), rival);
+    }
+
+    /// Lets `rival` act once, at the first storage call for which `is_due` holds.
+    pub(crate) fn step_in(
+        &self,
+        is_due: fn(Moment, &Call) -> bool,
+        rival: impl FnOnce(&Self) + Send + 'static,
+    ) {
         let waiting = Mutex::new(Some((rival, self.clone())));
-        self.store.hook(move |_, call| {
-            let taken = waiting.lock().unwrap().take_if(|_| is_publishing(call));
+        self.store.hook(move |moment, call| {
+            let taken = waiting.lock().unwrap().take_if(|_| is_due(moment, call));
             taken.into_iter().for_each(|(rival, table)| rival(&table));
             Ok(())
         });

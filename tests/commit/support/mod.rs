@@ -43,6 +43,11 @@ pub(crate) fn deletes_for(path: &str, data_file: &str) -> File {
     position_deletes(file(path)).with_referenced_data_file(data_file.to_owned())
 }
 
+/// The location of a file in the table's metadata folder.
+pub(crate) fn metadata_file(name: &str) -> String {
+    format!("{LOCATION}/metadata/{name}")
+}
+
 pub(crate) fn is_publishing((method, location): &Call) -> bool {
     *method == "create" && location.ends_with(".metadata.json")
 }
