@@ -1,6 +1,7 @@
 //! Storage in S3, Google Cloud Storage or Azure.
 
 mod clients;
+mod options;
 
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
@@ -39,14 +40,14 @@ pub struct ObjectStorage {
 }
 
 impl ObjectStorage {
-    /// Storage for the service that `url` is in: `s3://`, `gs://`, `az://` or `abfss://`, and a
-    /// bucket. Other buckets of that service are reached with the same options.
+    /// Storage for the service that `url` is in, such as `s3://bucket`, `gs://bucket` or
+    /// `abfss://container@account.dfs.core.windows.net`. Other buckets of that service are reached
+    /// with the same options.
     ///
     /// The options are those of the [`object_store`](https://docs.rs/object_store) crate, such as
-    /// `aws_region`, `aws_endpoint` and `aws_allow_http`. Iceberg's `s3.endpoint`, `s3.region`,
-    /// `client.region`, `s3.access-key-id`, `s3.secret-access-key` and `s3.session-token` work too.
-    /// They override the environment's, such as `AWS_REGION`. For Google and Azure, give credentials
-    /// in only one of the two places. No request is sent yet.
+    /// `aws_region` and `aws_endpoint`, or Iceberg's properties, such as `s3.endpoint` and
+    /// `s3.access-key-id`; `docs/storage.md` lists them. They override environment variables such
+    /// as `AWS_REGION`. No request is sent yet.
     ///
     /// # Errors
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for another kind of URL, or an option that

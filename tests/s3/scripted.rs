@@ -96,3 +96,56 @@ fn a_virtual_hosted_endpoint_is_not_taken_for_another_bucket() {
     storage.delete("s3://warehouse/a").unwrap();
     assert!(requests.lock().unwrap()[0].starts_with("DELETE /a "));
 }
+
+#[test]
+fn a_catalogs_properties_are_enough_to_reach_a_bucket() {
+    let (endpoint, requests) = serve(&[200], false);
+    let properties = [
+        ("s3.endpoint", &*endpoint),
+        ("s3.access-key-id", "test-key"),
+        ("s3.secret-access-key", "test-secret"),
+        ("client.region", "eu-north-1"),
+        ("s3.path-style-access", "true"),
+        ("s3.remote-signing-enabled", "false"),
+        ("s3.session-token-expires-at-ms", "1"),
+        ("s3.connect-timeout", "2.5"),
+        ("s3.sse.key", "test-kms"),
+        ("s3.sse.type", "kms"),
+        ("gcs.project-id", "other"),
+    ];
+    let storage = ObjectStorage::new("s3a://warehouse", properties).unwrap();
+    storage.overwrite("s3n://warehouse/a", b"x").unwrap();
+    let request = requests.lock().unwrap().remove(0);
+    for part in ["PUT /warehouse/a ", "test-key/", "/eu-north-1/", "aws:kms\r", "key-id: test-kms"]
+    {
+        assert!(request.contains(part), "{part} in {request}");
+    }
+    for refused in
+        [("s3.endpiont", "x"), ("s3.remote-signing-enabled", "true"), ("s3.sse.type", "x")]
+    {
+        let error = ObjectStorage::new("s3://warehouse", properties.into_iter().chain([refused]));
+        assert_eq!(error.unwrap_err().kind(), ErrorKind::InvalidInput);
+    }
+}
+
+#[test]
+fn credentials_in_options_displace_those_of_the_environment() {
+    let s3 = ["s3.access-key-id=test-key", "s3.secret-access-key=test-secret"];
+    let azure = ["adls.account-name=test", "adls.sas-token=sig=test-key", "allow_http=true"];
+    let google = ["gcs.oauth2.token=test-key", "allow_http=true"];
+    for (url, endpoint_key, options, variable) in [
+        ("s3://b/a", "s3.endpoint", &s3[..], ("AWS_SKIP_SIGNATURE", "true")),
+        ("azure://b/a", "azure_endpoint", &azure, ("AZURE_STORAGE_TOKEN", "ambient")),
+        ("gcs://b/a", "gcs.service.host", &google, ("GOOGLE_SERVICE_ACCOUNT_KEY", "ambient")),
+    ] {
+        let (endpoint, requests) = serve(&[404], false);
+        let output = Command::new(env!("CARGO_BIN_EXE_iceberg-manifest"))
+            .args(["cat", url, &format!("--storage-option={endpoint_key}={endpoint}")])
+            .args(options.iter().map(|option| format!("--storage-option={option}")))
+            .env_clear()
+            .envs([variable])
+            .output();
+        let request = requests.lock().unwrap().concat();
+        assert!(request.contains("test-key") && !request.contains("ambient"), "{output:?}");
+    }
+}
