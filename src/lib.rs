@@ -16,7 +16,7 @@ mod manifest;
 
 mod puffin;
 
-mod expr;
+pub mod expr;
 
 mod storage;
 
@@ -36,6 +36,7 @@ pub use catalog::{Catalog, DirectoryCatalog, TableDefinition, TableId};
 pub use commit::{FileRef, PendingCommit, SnapshotTransaction, TableCommit};
 pub use compress::Codec;
 pub use error::{Error, ErrorKind, Result};
+#[doc(inline)]
 pub use expr::{Column, Expr, Pruner};
 pub use manifest::{
     BlockInfo, Bounds, Counts, DataFile, FieldSummary, FileContent, FileFormat, FileHeader,

@@ -15,7 +15,6 @@ mod merge;
 mod news;
 mod pending;
 mod rewrite;
-mod scope;
 mod summary;
 mod survey;
 mod table_commit;

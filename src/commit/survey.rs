@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use super::SnapshotTransaction;
 use super::file_ref::Place;
-use super::scope::Scope;
 use crate::error::{Error, Result};
+use crate::expr::PartitionSet;
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestEntry};
 use crate::storage::{in_file, in_parallel};
 use crate::table::{ListedManifest, Table, TableMetadata};
@@ -146,9 +146,11 @@ impl Search {
         let (metadata, mut opened) = (table.metadata(), BTreeSet::new());
         let places = self.needed.values().flatten().cloned();
         let whole = self.partitions.values().filter(|_| in_partitions).cloned();
-        let scope = Scope::new(metadata, places.chain(whole));
+        let partitions = partition_set(metadata, places.chain(whole));
         if self.needed.values().flatten().count() == self.paths.len() {
-            self.open(table, manifests, &mut opened, |manifest| scope.may_hold(manifest))?;
+            self.open(table, manifests, &mut opened, |it| {
+                it.is_inline || partitions.may_match(&it.file)
+            })?;
         }
         let found: HashSet<&str> =
             self.found(manifests, &opened).map(|(_, it)| it.1.data_file().file_path()).collect();
@@ -159,9 +161,13 @@ impl Search {
 
         let files = self.found(manifests, &opened).map(|(_, it)| it.1.data_file());
         let data = files.filter(|file| file.content() == FileContent::Data);
-        let scope = Scope::new(metadata, data.map(Place::of));
+        let partitions = partition_set(metadata, data.map(Place::of));
         self.open(table, manifests, &mut opened, |manifest| {
-            manifest.file.content() == ManifestContent::Deletes && scope.may_have_deletes(manifest)
+            // Deletes of another spec may be global, or name a file by its path.
+            let file = &manifest.file;
+            file.content() == ManifestContent::Deletes
+                && (partitions.spec_ids().any(|id| id != file.partition_spec_id())
+                    || partitions.may_match(file))
         })?;
 
         let mut files = HashMap::<String, Vec<_>>::new();
@@ -265,4 +271,16 @@ pub(super) fn partition_key(file: &DataFile<'_>) -> Vec<u8> {
     let mut key = Vec::new();
     file.partition_key(&mut key);
     key
+}
+
+fn partition_set(metadata: &TableMetadata, places: impl Iterator<Item = Place>) -> PartitionSet {
+    let default_id = metadata.default_spec().id();
+    let field_types = |id| {
+        let fields = metadata.spec(id).map(|spec| metadata.partition_type(spec));
+        fields.iter().flatten().map(|field| field.field_type().clone()).collect()
+    };
+    PartitionSet::new(
+        places.map(|it| (it.spec_id.unwrap_or(default_id), it.partition)),
+        field_types,
+    )
 }

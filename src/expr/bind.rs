@@ -1,287 +1,293 @@
-//! Resolving a filter's columns in a schema, and pushing its `NOT`s down to the tests.
+//! Binding: resolving a filter's columns, converting its literals and pushing its NOTs down.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::filter::{Filter, Test, sorted};
-use super::literal::{Place, place};
-use super::parse::too_deep;
-use super::range::Range;
-use super::tree::{Column, Expr, Literal, Node, Op};
-use crate::error::{Error, Result, ensure, err, quoted};
-use crate::manifest::{DataFile, FileContent};
-use crate::types::{Field, Schema, Type, Value};
+use super::bound::{BoundColumn, BoundFilter, BoundLeaf, merge};
+use super::column::{Column, Reference};
+use super::display::LIKE_SPECIALS;
+use super::literal::{Literal, Position, position};
+use super::predicate::{BoundPredicate, Test, value_set};
+use super::range::is_floating;
+use super::resolve::resolve;
+use super::tree::{Outcome, Tree};
+use super::unbound::{Expr, Node, Operator, Predicate, too_deep};
+use crate::error::{Result, ensure, err, quoted};
+use crate::types::{Schema, Transform, Type, Value};
 
-/// A column that a filter tests.
-#[derive(Clone, Debug)]
-pub(crate) struct BoundColumn {
-    pub(crate) id: i32,
-    pub(crate) field_type: Type,
-    name: String,
-    needs_counts: bool,
+/// How a filter is understood when it is bound to a schema.
+///
+/// ```
+/// use iceberg_manifest::{expr::BindOptions, *};
+///
+/// let schema = Schema::new(0, [Field::optional(1, "price", Type::Double)])?;
+/// let options = BindOptions::new().ignore_case(true).nan_highest(true);
+/// let filter = "PRICE > 5".parse::<Expr>()?.normalize(&schema, options)?;
+/// assert_eq!(filter.to_string(), "price > DOUBLE '5.0' OR price IS NAN");
+/// # Ok::<(), Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[must_use]
+pub struct BindOptions {
+    pub(super) ignore_case: bool,
+    nan_highest: bool,
 }
 
-impl BoundColumn {
-    /// What a file's metrics say of this column.
-    #[inline]
-    pub(crate) fn range<'a>(&self, file: &'a DataFile<'_>, with_counts: bool) -> Range<'a> {
-        // An equality delete also removes rows whose other columns differ from its own.
-        let is_key = || file.equality_ids().is_some_and(|mut ids| ids.any(|id| id == self.id));
-        if file.content() == FileContent::EqualityDeletes && !is_key() {
-            return Range::UNKNOWN;
-        }
-        Range::of_metrics(file, self.id, &self.field_type, with_counts || self.needs_counts)
+impl BindOptions {
+    /// Names match exactly, and NaN satisfies no comparison, as the Iceberg spec says.
+    pub fn new() -> Self {
+        Self::default()
     }
-}
 
-/// A filter on the columns of one schema.
-#[derive(Debug)]
-pub(crate) struct BoundFilter {
-    /// By slot.
-    pub(crate) columns: Vec<BoundColumn>,
-    filter: Filter,
-    /// The filter before its sets were merged, which projects more exactly onto a spec with two
-    /// fields of one source. A long one is not worth that.
-    unmerged: Option<Filter>,
-    /// Whether the caller gave no filter at all.
-    pub(super) is_absent: bool,
+    /// Lets a name match a column that differs in case, if none matches exactly.
+    pub fn ignore_case(self, ignore_case: bool) -> Self {
+        Self { ignore_case, ..self }
+    }
+
+    /// Sorts NaN above every number, as Spark, DuckDB and Postgres do, so that it satisfies `x > 5`.
+    /// Without this, such an engine can miss rows that hold NaN.
+    pub fn nan_highest(self, nan_highest: bool) -> Self {
+        Self { nan_highest, ..self }
+    }
 }
 
 impl BoundFilter {
-    pub(crate) fn new(expr: &Expr, schema: &Schema) -> Result<Self> {
-        const LONG: usize = 200;
-        let mut binder = Binder { schema, columns: Vec::new(), resolved: HashMap::new(), tests: 0 };
-        let filter = binder.bind(expr, false)?;
-        let unmerged = (binder.tests <= LONG).then(|| filter.clone());
-        let is_absent = *expr == Expr::default();
-        Ok(Self { columns: binder.columns, filter: filter.merged(), unmerged, is_absent })
-    }
-
-    pub(super) fn for_projection(&self) -> &Filter {
-        self.unmerged.as_ref().unwrap_or(&self.filter)
-    }
-
-    /// Whether a row could match, given the range of the column in each slot.
-    #[inline]
-    pub(crate) fn may_match<'a>(&self, range_of: impl Fn(usize) -> Range<'a>) -> bool {
-        self.filter.may_match(range_of)
-    }
-
-    pub(crate) fn explain<'a>(&self, range_of: impl Fn(usize) -> Range<'a>) -> Option<String> {
-        self.filter
-            .explain(range_of, |slot| (&self.columns[slot].name, &self.columns[slot].field_type))
+    pub(crate) fn new(expr: &Expr, schema: &Schema, options: BindOptions) -> Result<Self> {
+        const MAX_UNMERGED_LEAVES: usize = 200;
+        let mut binder = Binder {
+            schema,
+            options,
+            columns: Vec::new(),
+            slots: HashMap::new(),
+            targets: HashMap::new(),
+            leaves: 0,
+            literals: 0,
+        };
+        let tree = binder.bind(expr, false)?;
+        Ok(Self {
+            columns: binder.columns,
+            unmerged: (binder.leaves <= MAX_UNMERGED_LEAVES).then(|| tree.clone()),
+            tree: merge(tree),
+            size: 4 * binder.leaves + binder.literals,
+            is_absent: *expr == Expr::default(),
+        })
     }
 }
 
 struct Binder<'a> {
     schema: &'a Schema,
+    options: BindOptions,
     columns: Vec<BoundColumn>,
-    resolved: HashMap<&'a [String], Resolved<'a>>,
-    tests: usize,
+    /// By field id.
+    slots: HashMap<i32, usize>,
+    /// `None` for a path into a variant.
+    targets: HashMap<&'a Reference, Option<Target>>,
+    leaves: usize,
+    literals: usize,
 }
 
+/// The column that a reference leads to.
 #[derive(Clone, Copy)]
-struct Resolved<'a> {
-    /// `None` for a path into a variant, of which nothing is known.
-    field: Option<&'a Field>,
-    /// Whether the field and all the structs around it are required.
-    required: bool,
-    slot: Option<usize>,
+struct Target {
+    slot: usize,
+    is_never_null: bool,
+}
+
+/// What one predicate, or its negation, comes to.
+enum Binding {
+    Constant(bool),
+    Exact(BoundPredicate),
+    Opaque,
 }
 
 impl<'a> Binder<'a> {
-    fn bind(&mut self, expr: &'a Expr, negated: bool) -> Result<Filter> {
+    fn bind(&mut self, expr: &'a Expr, negated: bool) -> Result<Tree<BoundLeaf>> {
         match &expr.node {
-            Node::Constant(matches) => Ok(Filter::constant(*matches != negated)),
+            Node::Constant(matches) => Ok(Tree::constant(*matches != negated)),
             Node::Not(inner) => self.bind(inner, !negated),
-            Node::Join { all, parts } => {
-                let mut bound = Vec::with_capacity(parts.len());
-                for part in parts {
-                    bound.push(self.bind(part, negated)?);
+            Node::Join { is_and, operands } => {
+                let mut bound = Vec::with_capacity(operands.len());
+                for operand in operands {
+                    bound.push(self.bind(operand, negated)?);
                 }
-                Ok(Filter::join(*all != negated, bound))
+                Ok(Tree::join(*is_and != negated, bound))
             }
-            Node::Predicate(column, op, literals) => self.predicate(column, *op, literals, negated),
+            Node::Predicate(predicate) => self.bind_predicate(expr, predicate, negated),
+            Node::Opaque(_) => Ok(self.leaf(Binding::Opaque, expr, negated)),
             Node::TooDeep => Err(too_deep()),
         }
     }
 
-    fn predicate(
+    fn bind_predicate(
         &mut self,
-        column: &'a Column,
-        op: Op,
-        literals: &[Literal],
+        expr: &Expr,
+        predicate: &'a Predicate,
         negated: bool,
-    ) -> Result<Filter> {
-        let resolved = match self.resolved.get(&column.0[..]) {
-            Some(resolved) => *resolved,
-            None => resolve(self.schema, column)?,
+    ) -> Result<Tree<BoundLeaf>> {
+        let Some(target) = self.target(&predicate.column.reference)? else {
+            return Ok(self.leaf(Binding::Opaque, expr, negated));
         };
-        let Some(field) = resolved.field else { return Ok(Filter::constant(true)) };
-        let slot = resolved.slot.unwrap_or_else(|| {
-            let (id, field_type) = (field.id(), field.field_type().clone());
-            self.columns.push(BoundColumn {
-                id,
-                field_type,
-                name: column.to_string(),
-                needs_counts: false,
-            });
-            self.columns.len() - 1
-        });
-        self.resolved.insert(&column.0, Resolved { slot: Some(slot), ..resolved });
+        self.literals += predicate.literals.len();
+        let mut bind = |expr: &Expr, predicate: &Predicate| -> Result<Tree<BoundLeaf>> {
+            let column = &self.columns[target.slot];
+            let binding = bind_term(predicate, negated, target, &column.field_type, self.options);
+            let name = || quoted(column.name.path().unwrap_or_default().join("."));
+            let binding = binding.map_err(|it| it.at(format_args!("filter: column {}", name())))?;
+            Ok(self.leaf(binding, expr, negated))
+        };
+        let leaf = bind(expr, predicate)?;
+        // Engines differ on `_` and `\` in a pattern, but all require the text before them.
+        if let (Operator::Like, false, [Literal::Value(Value::String(pattern))]) =
+            (predicate.operator, negated, &predicate.literals[..])
+            && let Some(plain) = pattern.split(LIKE_SPECIALS).next()
+            && let prefix = predicate.column.clone().starts_with(plain)
+            && let Node::Predicate(prefix_predicate) = &prefix.node
+        {
+            return Ok(Tree::join(true, [bind(&prefix, prefix_predicate)?, leaf]));
+        }
+        Ok(leaf)
+    }
 
-        let filter = bind_test(slot, field.field_type(), resolved.required, op, literals, negated);
-        let filter = filter.map_err(|error| {
-            error.at(format_args!("filter: column {}", quoted(column.0.join("."))))
-        })?;
-        Ok(filter.map(&mut |slot, test| {
-            self.tests += 1;
-            self.columns[slot].needs_counts |= test.needs_counts();
-            Filter::Test(slot, test.clone())
-        }))
+    fn leaf(&mut self, binding: Binding, expr: &Expr, negated: bool) -> Tree<BoundLeaf> {
+        let predicate = match binding {
+            Binding::Constant(matches) => return Tree::constant(matches),
+            Binding::Opaque => None,
+            Binding::Exact(predicate) => {
+                self.columns[predicate.slot].needs_counts |= predicate.needs_counts();
+                Some(predicate)
+            }
+        };
+        self.leaves += 1;
+        Tree::Leaf(BoundLeaf { predicate, source: expr.clone().negated_if(negated) })
+    }
+
+    fn target(&mut self, reference: &'a Reference) -> Result<Option<Target>> {
+        if let Some(target) = self.targets.get(reference) {
+            return Ok(*target);
+        }
+        let resolved = resolve(self.schema, reference, self.options.ignore_case)?;
+        let is_in_optional_struct = resolved.is_in_optional_struct();
+        let target = resolved.field().map(|field| {
+            let slot = *self.slots.entry(field.id()).or_insert_with(|| {
+                self.columns.push(BoundColumn {
+                    id: field.id(),
+                    field_type: field.field_type().clone(),
+                    name: Column::nested(resolved.path()),
+                    is_in_optional_struct,
+                    needs_counts: false,
+                });
+                self.columns.len() - 1
+            });
+            Target { slot, is_never_null: field.is_required() && !is_in_optional_struct }
+        });
+        self.targets.insert(reference, target);
+        Ok(target)
     }
 }
 
-fn bind_test(
-    slot: usize,
-    to: &Type,
-    required: bool,
-    op: Op,
-    literals: &[Literal],
+/// Binds a predicate on a column of type `source`, or on a transform of it.
+fn bind_term(
+    predicate: &Predicate,
     negated: bool,
-) -> Result<Filter> {
-    let either = |plain, opposite| Filter::Test(slot, if negated { opposite } else { plain });
-    let floating = matches!(to, Type::Float | Type::Double);
-    let nested = matches!(to, Type::Struct(_) | Type::List(_) | Type::Map(..));
-    Ok(match (op, literals) {
-        (Op::IsNull, _) if required => Filter::constant(negated),
-        (Op::IsNull, _) if *to == Type::Unknown => Filter::constant(!negated),
-        (Op::IsNull, _) if nested => Filter::constant(true),
-        (Op::IsNull, _) => either(Test::IsNull, Test::NotNull),
-        _ if nested => return Err(err!(InvalidInput, "a {to} can only be tested for null")),
-        _ if !to.has_values() => Filter::constant(true),
-        (Op::IsNan, _) => {
-            ensure!(
-                floating,
-                InvalidInput,
-                "only a float or double can be NaN, not a value of type {to}"
-            );
-            either(Test::IsNan, Test::NotNan)
-        }
-        (Op::In, _) => {
-            let mut set = Vec::with_capacity(literals.len());
-            for literal in literals {
-                if let Place::At(value) = place(literal, to)? {
-                    set.push(value);
-                }
-            }
-            match (sorted(set), negated) {
-                (set, _) if set.is_empty() => Filter::constant(negated),
-                (set, true) => Filter::Test(slot, Test::NotIn(set)),
-                (set, false) => Filter::Test(slot, Test::In(set)),
-            }
-        }
-        (Op::StartsWith | Op::Like, [Literal::Value(Value::String(prefix))])
-            if *to == Type::String =>
-        {
-            // Engines differ on `_` and `\`, so rely only on what comes before them.
-            match prefix.find(['_', '\\']).filter(|_| op == Op::Like) {
-                Some(_) if negated => Filter::constant(true),
-                Some(special) => Filter::Test(slot, Test::StartsWith(prefix[..special].into())),
-                None => either(
-                    Test::StartsWith(prefix.to_string()),
-                    Test::NotStartsWith(prefix.to_string()),
-                ),
-            }
-        }
-        (Op::Lt | Op::LtEq | Op::Gt | Op::GtEq, [literal]) => {
-            let below = matches!(op, Op::Lt | Op::LtEq) != negated;
-            let strict = matches!(op, Op::Lt | Op::Gt) != negated;
-            // NaN fails every comparison, so it passes the negation of one.
-            let nan = (negated && floating).then_some(Filter::Test(slot, Test::IsNan));
-            Filter::join(
-                false,
-                nan.into_iter().chain([compare(slot, place(literal, to)?, below, strict)]),
-            )
-        }
+    target: Target,
+    source: &Type,
+    options: BindOptions,
+) -> Result<Binding> {
+    let Predicate { column, operator, literals } = predicate;
+    let term_type = match &column.transform {
+        Transform::Identity => source.clone(),
+        Transform::Void | Transform::Unknown(_) => return Ok(Binding::Opaque),
+        other => other.result_type(source).ok_or_else(|| {
+            err!(InvalidInput, "the transform {other} does not take a {}", source.escaped())
+        })?,
+    };
+    // A transform gives null for null and for nothing else, so a null test can leave it out.
+    if *operator == Operator::IsNull {
+        let is_null = BoundPredicate {
+            null: Outcome::Always,
+            ..BoundPredicate::new(target.slot, Test::NoValue)
+        };
+        return Ok(match source {
+            _ if target.is_never_null => Binding::Constant(negated),
+            Type::Unknown => Binding::Constant(!negated),
+            _ if negated => Binding::Exact(is_null.complement()),
+            _ => Binding::Exact(is_null),
+        });
+    }
+    let is_nested = matches!(source, Type::Struct(_) | Type::List(_) | Type::Map(..));
+    ensure!(!is_nested, InvalidInput, "a {source} can only be tested for null");
+    if !source.has_values() {
+        return Ok(Binding::Opaque);
+    }
+    let Some((test, matches_nan)) = bind_test(*operator, literals, &term_type, options)? else {
+        return Ok(Binding::Opaque);
+    };
+    let test = if negated { test.opposite() } else { test };
+    let matches_nan = is_floating(&term_type) && matches_nan != negated;
+    let null = match (operator, &test) {
+        (Operator::IsNan, _) if negated => Outcome::Always,
+        (_, Test::NotIn(_) | Test::NotStartsWith(_)) => Outcome::Maybe,
+        // Java turns a comparison with a value beyond the type's range into `true`.
+        (_, Test::AnyValue) => Outcome::Maybe,
+        _ => Outcome::Never,
+    };
+    let transform = (column.transform != Transform::Identity)
+        .then(|| Arc::new((column.transform.clone(), source.clone())));
+    Ok(match &test {
+        Test::NoValue if !matches_nan => Binding::Constant(false),
+        Test::In(set) if set.is_empty() && !matches_nan => Binding::Constant(false),
         _ => {
-            return Err(err!(InvalidInput, "only a string has a prefix, not a value of type {to}"));
+            Binding::Exact(BoundPredicate { slot: target.slot, transform, test, null, matches_nan })
         }
     })
 }
 
-fn compare(slot: usize, place: Place, below: bool, strict: bool) -> Filter {
-    let test = match (place, below) {
-        (Place::BelowAll, _) => return Filter::constant(!below),
-        (Place::AboveAll, _) => return Filter::constant(below),
-        (Place::At(value), true) if strict => Test::Lt(value),
-        (Place::At(value), false) if !strict => Test::GtEq(value),
-        (Place::At(value) | Place::After(value), true) => Test::LtEq(value),
-        (Place::At(value) | Place::After(value), false) => Test::Gt(value),
-    };
-    Filter::Test(slot, test)
-}
-
-fn resolve<'a>(schema: &'a Schema, column: &Column) -> Result<Resolved<'a>> {
-    let (mut fields, mut names, mut required) = (schema.fields(), &column.0[..], true);
-    loop {
-        let named = |name: &str| fields.iter().find(|field| field.name() == name);
-        // A name with a dot in it may come without quotes, if nothing else is meant.
-        let first = names.split_first().and_then(|(name, rest)| Some((named(name)?, rest)));
-        let (field, rest) = first
-            .filter(|(field, _)| !field.field_type().has_values())
-            .or_else(|| Some((named(&names.join("."))?, &[][..])))
-            .ok_or_else(|| unknown(schema, column))?;
-        required &= field.is_required();
-        match field.field_type() {
-            _ if rest.is_empty() => {
-                return Ok(Resolved { field: Some(field), required, slot: None });
-            }
-            Type::Variant => return Ok(Resolved { field: None, required: false, slot: None }),
-            Type::Struct(inner) => (fields, names) = (inner, rest),
-            other @ (Type::List(_) | Type::Map(..)) => {
-                return Err(err!(
-                    InvalidInput,
-                    "filter: cannot look inside the {other} {}",
-                    quoted(field.name())
-                ));
-            }
-            _ => return Err(unknown(schema, column)),
+/// The test of ordinary values and whether NaN matches, or `None` if engines disagree on the test.
+fn bind_test(
+    operator: Operator,
+    literals: &[Literal],
+    to: &Type,
+    options: BindOptions,
+) -> Result<Option<(Test, bool)>> {
+    use Operator::*;
+    Ok(Some(match (operator, literals) {
+        (IsNan, _) => {
+            ensure!(
+                is_floating(to),
+                InvalidInput,
+                "only a float or double can be NaN, not a value of type {to}"
+            );
+            (Test::NoValue, true)
         }
-    }
-}
-
-fn unknown(schema: &Schema, column: &Column) -> Error {
-    fn collect(fields: &[Field], path: &[String], all: &mut Vec<Column>) {
-        for field in fields {
-            let path = [path, &[field.name().into()]].concat();
-            if let Type::Struct(inner) = field.field_type() {
-                collect(inner, &path, all);
+        (Eq | In, _) => {
+            let (mut values, mut has_nan) = (Vec::with_capacity(literals.len()), false);
+            for literal in literals {
+                if operator == In && is_floating(to) && literal.is_nan() {
+                    has_nan = true;
+                } else if let Position::At(value) = position(literal, to)? {
+                    values.push(value);
+                }
             }
-            all.push(Column(path));
+            (Test::In(value_set(values)), has_nan)
         }
-    }
-    let mut all = Vec::new();
-    collect(schema.fields(), &[], &mut all);
-    let folded =
-        |names: &[String]| names.join(".").to_lowercase().chars().take(200).collect::<String>();
-    let wanted = folded(&column.0);
-    // A forgotten struct in front should not hide the right name.
-    let likeness = |c: &Column| {
-        (0..c.0.len())
-            .map(|from| strsim::jaro_winkler(&wanted, &folded(&c.0[from..])))
-            .fold(0.0, f64::max)
-    };
-    let mut ranked: Vec<(f64, Column)> =
-        all.into_iter().map(|column| (likeness(&column), column)).collect();
-    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let printable = |(_, column): &(f64, Column)| {
-        column.to_string().escape_debug().to_string().replace("\\\"", "\"")
-    };
-    let nearest: Vec<String> = ranked.iter().take(3).map(printable).collect();
-    err!(
-        InvalidInput,
-        "filter: no column is named {}; the nearest are {}",
-        quoted(column.0.join(".")),
-        nearest.join(", ")
-    )
+        (Lt | LtEq | Gt | GtEq, [literal]) => {
+            let below = match position(literal, to)? {
+                Position::BelowAll => Test::NoValue,
+                Position::AboveAll => Test::AnyValue,
+                Position::At(value) if matches!(operator, Lt | GtEq) => Test::Lt(value),
+                Position::At(value) | Position::After(value) => Test::LtEq(value),
+            };
+            match operator {
+                Lt | LtEq => (below, false),
+                _ => (below.opposite(), options.nan_highest),
+            }
+        }
+        (StartsWith, [Literal::Value(Value::String(prefix))]) if *to == Type::String => {
+            (Test::StartsWith(prefix.to_string()), false)
+        }
+        (Like, _) if *to == Type::String => return Ok(None),
+        _ => {
+            return Err(err!(InvalidInput, "only a string has a prefix, not a value of type {to}"));
+        }
+    }))
 }

@@ -1,12 +1,14 @@
 //! Splitting a filter's text into tokens.
 
+use std::str::FromStr;
+
 use crate::error::{Error, Result, err, quoted};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(super) enum Token<'a> {
     /// A keyword or a bare name.
     Word(&'a str),
-    /// A name in double quotes.
+    /// A name in double quotes or backticks.
     Name(String),
     Text(String),
     Number(&'a str),
@@ -15,8 +17,16 @@ pub(super) enum Token<'a> {
     End,
 }
 
+impl Token<'_> {
+    /// Whether it is this keyword, in any case, or this symbol.
+    pub(super) fn is(&self, wanted: &str) -> bool {
+        matches!(self, Self::Word(it) | Self::Symbol(it) if it.eq_ignore_ascii_case(wanted))
+    }
+}
+
 /// Longer ones first.
-const SYMBOLS: [&str; 12] = ["<=", ">=", "<>", "!=", "==", "=", "<", ">", "(", ")", ",", "."];
+const SYMBOLS: [&str; 14] =
+    ["<=", ">=", "<>", "!=", "==", "::", "=", "<", ">", "(", ")", ",", ".", ";"];
 
 fn is_word_part(c: char) -> bool {
     c.is_alphanumeric() || c == '_'
@@ -28,6 +38,12 @@ pub(super) fn is_plain_name(name: &str) -> bool {
     !reserved && name.chars().all(is_word_part) && name.starts_with(|c: char| !c.is_ascii_digit())
 }
 
+/// Whether the whole text is a number, with no word such as `inf` in it.
+pub(super) fn is_number(text: &str) -> bool {
+    matches!(scan(text), Ok((Token::Number(_), length)) if length == text.len())
+}
+
+#[derive(Clone)]
 pub(super) struct Lexer<'a> {
     text: &'a str,
     /// The current token, and where it starts and ends.
@@ -56,7 +72,7 @@ impl<'a> Lexer<'a> {
 
     /// Moves past the current token if it is this keyword or symbol.
     pub(super) fn accept(&mut self, wanted: &str) -> Result<bool> {
-        let found = matches!(self.token, Token::Word(t) | Token::Symbol(t) if t.eq_ignore_ascii_case(wanted));
+        let found = self.token.is(wanted);
         if found {
             self.advance()?;
         }
@@ -65,6 +81,40 @@ impl<'a> Lexer<'a> {
 
     pub(super) fn expect(&mut self, wanted: &str) -> Result<()> {
         if self.accept(wanted)? { Ok(()) } else { Err(self.error(&format!("expected `{wanted}`"))) }
+    }
+
+    /// The token after the current one, unless it is malformed.
+    pub(super) fn peek(&self) -> Option<Token<'a>> {
+        scan(self.text[self.end..].trim_start()).ok().map(|(token, _)| token)
+    }
+
+    /// The name of the function that is called here, in lower case.
+    pub(super) fn function(&self) -> Option<String> {
+        let Token::Word(name) = self.token else { return None };
+        self.is_call(name).then(|| name.to_ascii_lowercase())
+    }
+
+    pub(super) fn is_call(&self, name: &str) -> bool {
+        self.token.is(name) && self.text[self.end..].trim_start().starts_with('(')
+    }
+
+    /// Moves past `name(`, if that comes next.
+    pub(super) fn accept_call(&mut self, name: &str) -> Result<bool> {
+        Ok(self.is_call(name) && self.accept(name)? && self.accept("(")?)
+    }
+
+    pub(super) fn integer<T: FromStr>(&mut self) -> Result<T> {
+        let number =
+            if let Token::Number(digits) = self.token { digits.parse().ok() } else { None };
+        let number = number.ok_or_else(|| self.error("expected a whole number"))?;
+        self.advance().map(|_| number)
+    }
+
+    pub(super) fn text(&mut self) -> Result<String> {
+        let Token::Text(text) = self.token.clone() else {
+            return Err(self.error("expected a value (text goes in single quotes)"));
+        };
+        self.advance().map(|_| text)
     }
 
     /// An error at the current token.
@@ -91,7 +141,9 @@ fn scan(text: &str) -> Result<(Token<'_>, usize), &'static str> {
     match text.chars().next() {
         None => Ok((Token::End, 0)),
         Some('\'') => unquote(text, '\'').map(|(text, length)| (Token::Text(text), length)),
-        Some('"') => unquote(text, '"').map(|(name, length)| (Token::Name(name), length)),
+        Some(quote @ ('"' | '`')) => {
+            unquote(text, quote).map(|(name, length)| (Token::Name(name), length))
+        }
         Some('x' | 'X') if text[1..].starts_with('\'') => {
             let (digits, length) = unquote(&text[1..], '\'')?;
             Ok((Token::Binary(unhex(&digits).ok_or("expected pairs of hex digits")?), length + 1))
@@ -101,7 +153,7 @@ fn scan(text: &str) -> Result<(Token<'_>, usize), &'static str> {
             let length = text.find(|c| !is_word_part(c)).unwrap_or(text.len());
             Ok((Token::Word(&text[..length]), length))
         }
-        Some('‘' | '’' | '“' | '”' | '`') => {
+        Some('‘' | '’' | '“' | '”') => {
             Err("use straight quotes, '' for text and \"\" for names,")
         }
         Some(_) => {
@@ -116,6 +168,7 @@ fn scan_number(text: &str) -> Result<(Token<'_>, usize), &'static str> {
     let length = text
         .find(|c| !is_word_part(c) && !matches!(c, '.' | '+' | '-' | ':'))
         .unwrap_or(text.len());
+    let length = text[..length].find("::").unwrap_or(length);
     match text[..length].parse::<f64>() {
         Ok(_) => Ok((Token::Number(&text[..length]), length)),
         Err(_) => {
@@ -124,7 +177,7 @@ fn scan_number(text: &str) -> Result<(Token<'_>, usize), &'static str> {
     }
 }
 
-/// The text between the quote that `text` starts with and its partner, and the length of both.
+/// The text inside the quotes that `text` starts with, and its length with those quotes.
 fn unquote(text: &str, quote: char) -> Result<(String, usize), &'static str> {
     let (mut inner, mut rest) = (String::new(), &text[1..]);
     loop {
@@ -138,7 +191,7 @@ fn unquote(text: &str, quote: char) -> Result<(String, usize), &'static str> {
     }
 }
 
-fn unhex(digits: &str) -> Option<Vec<u8>> {
+pub(super) fn unhex(digits: &str) -> Option<Vec<u8>> {
     let digit = |byte: u8| char::from(byte).to_digit(16);
     let byte = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(*pair.get(1)?)?) as u8);
     digits.as_bytes().chunks(2).map(byte).collect()

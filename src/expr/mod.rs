@@ -1,22 +1,68 @@
-//! Row filters, and pruning with them.
+//! Row filters: building them, taking them apart, and judging files by them.
 //!
-//! An [`Expr`] is bound to a schema as a [`Filter`](filter::Filter), which is projected onto each
-//! partition spec. Summaries, partition values and metrics each become a [`Range`] for a column,
-//! and the filter is judged against ranges alone.
+//! An [`Expr`] is a filter as its author wrote it, and [`Expr::view`] shows its parts. A
+//! [`Scan`](crate::Scan) or a [`Pruner`] binds it to a schema, under some [`BindOptions`].
 
-mod bind;
-mod filter;
-mod lex;
+// Inside, binding turns an `Expr` into a `BoundFilter`, which is then projected onto each partition
+// spec. Summaries, partition values and metrics each become a `Range`, and one evaluator
+// (`BoundPredicate::evaluate` for a leaf, `Tree::evaluate` above it) answers never, maybe or always.
+//
+// Each file imports only those above it.
+
+mod column;
+
+mod datetime;
+
 mod literal;
+
+mod unbound;
+
+mod lex;
+
+mod display;
+
+mod cast;
+
 mod parse;
-mod project;
-mod pruner;
+
 mod range;
+
 mod tree;
 
-pub use pruner::Pruner;
-pub use tree::{Column, Expr};
+mod predicate;
 
-pub(crate) use bind::BoundFilter;
+mod explain;
+
+mod resolve;
+
+mod bound;
+
+mod bind;
+
+mod normalize;
+
+mod json;
+
+mod project;
+
+mod partition;
+
+mod partition_set;
+
+mod residual;
+
+mod pruner;
+
+mod pruners;
+
+pub use bind::BindOptions;
+pub use column::Column;
+pub use literal::Literal;
+pub use pruner::Pruner;
+pub use unbound::{Expr, Operator, Predicate, View};
+
+pub(crate) use bound::BoundFilter;
+pub(crate) use partition_set::PartitionSet;
 pub(crate) use pruner::Verdict;
-pub(crate) use range::{Range, order};
+pub(crate) use pruners::Pruners;
+pub(crate) use range::{ColumnMetrics, Range, order};

@@ -1,18 +1,24 @@
-//! Ruling out manifests and files.
+//! Judging manifests and files by a filter.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use super::filter::Filter;
-use super::project::{java_stores_one_less, project, step};
-use super::{BoundFilter, Expr, Range};
+use super::bind::BindOptions;
+use super::bound::{BoundFilter, merge};
+use super::column::Column;
+use super::partition::PartitionFields;
+use super::predicate::BoundPredicate;
+use super::residual::ResidualEvaluator;
+use super::tree::{Outcome, Tree};
+use super::unbound::Expr;
 use crate::error::Result;
-use crate::manifest::{DataFile, FileContent, ManifestFile};
-use crate::types::{PartitionSpec, Schema, Transform, Type, Value};
+use crate::manifest::{DataFile, ManifestFile};
+use crate::types::{PartitionSpec, Schema};
 
-/// Tells which manifests and files of one partition spec cannot hold a row that matches a filter.
+/// Tells which manifests and files of one partition spec cannot hold a row that matches a filter,
+/// which files hold only such rows, and what is left of the filter for the others.
 ///
 /// It may keep too much but never too little: bounds that are missing, inverted, NaN or malformed
-/// rule nothing out. Judging a file allocates nothing, and decodes only the filter's columns. A
+/// rule nothing out. Pruning a file allocates nothing, and decodes only the filter's columns. A
 /// [`Scan`](crate::Scan) prunes by itself; this is for engines that walk manifests on their own.
 ///
 /// ```
@@ -29,7 +35,7 @@ use crate::types::{PartitionSpec, Schema, Transform, Type, Value};
 ///
 /// # Walking a snapshot
 /// Each manifest needs the pruner of its own spec. A pruner sees files and not entries, so leave
-/// out the deleted entries yourself. It takes partition values by their places, so open readers
+/// out the deleted entries yourself. It takes partition values by position, so open readers
 /// with [`partitioned_by`](crate::ManifestReader::partitioned_by).
 ///
 /// ```
@@ -60,21 +66,26 @@ use crate::types::{PartitionSpec, Schema, Transform, Type, Value};
 /// read the [manifests](crate::Snapshot::inline_manifests) of snapshots that have no list.
 #[derive(Clone, Debug)]
 pub struct Pruner {
-    rows: Arc<BoundFilter>,
-    spec_id: i32,
-    /// A filter on the fields below, by their place in the tuple.
-    partitions: Filter,
-    fields: Vec<Field>,
+    filter: Arc<BoundFilter>,
+    partition: PartitionFields,
+    projected: Arc<ProjectedFilter>,
 }
 
-/// A partition field. Its types are unknown unless it can tell something about the filter.
-#[derive(Clone, Debug)]
-struct Field {
-    name: String,
-    transform: Transform,
-    result_type: Type,
-    source_id: i32,
-    source_type: Type,
+/// A filter as it applies to some partition fields.
+#[derive(Debug)]
+pub(super) struct ProjectedFilter {
+    inclusive: Tree<BoundPredicate>,
+    /// Made on first use, so that plain pruning does not pay for it.
+    residuals: OnceLock<ResidualEvaluator>,
+}
+
+impl ProjectedFilter {
+    pub(super) fn new(filter: &BoundFilter, partition: &PartitionFields) -> Self {
+        let inclusive = filter.as_written().map(&mut |leaf| {
+            leaf.predicate.as_ref().map_or(Tree::constant(true), |it| partition.project(it))
+        });
+        Self { inclusive: merge(inclusive), residuals: OnceLock::new() }
+    }
 }
 
 /// The first test that a file fails.
@@ -92,38 +103,41 @@ impl Pruner {
     /// If the filter names an unknown column, has a value or test that does not suit its column,
     /// or is nested too deeply.
     pub fn new(filter: &Expr, schema: &Schema, spec: &PartitionSpec) -> Result<Self> {
-        Ok(Self::with_bound(Arc::new(BoundFilter::new(filter, schema)?), spec))
+        Self::with_options(filter, schema, spec, BindOptions::new())
     }
 
-    pub(crate) fn with_bound(rows: Arc<BoundFilter>, spec: &PartitionSpec) -> Self {
-        let fields = spec.fields().iter().map(|field| {
-            let (transform, source_id) = (field.transform().clone(), field.source_id());
-            let source = rows
-                .columns
-                .iter()
-                .find(|column| column.id == source_id && transform != Transform::Void);
-            let types = source
-                .and_then(|c| Some((c.field_type.clone(), transform.result_type(&c.field_type)?)));
-            let (source_type, result_type) = types.unwrap_or((Type::Unknown, Type::Unknown));
-            Field { name: field.name().into(), transform, result_type, source_id, source_type }
-        });
-        let fields: Vec<Field> = fields.collect();
-        let partitions = rows.for_projection().map(&mut |slot, test| {
-            let derived = |(_, f): &(usize, &Field)| {
-                f.source_id == rows.columns[slot].id && f.result_type.has_values()
-            };
-            let projected =
-                |(slot, f): (usize, &Field)| project(test, &f.transform, &f.source_type, slot);
-            Filter::join(true, fields.iter().enumerate().filter(derived).map(projected))
-        });
-        Self { rows, spec_id: spec.id(), partitions: partitions.merged(), fields }
+    /// The same, with a choice of how names and NaN are treated.
+    ///
+    /// # Errors
+    /// As for [`new`](Self::new).
+    pub fn with_options(
+        filter: &Expr,
+        schema: &Schema,
+        spec: &PartitionSpec,
+        options: BindOptions,
+    ) -> Result<Self> {
+        let filter = Arc::new(BoundFilter::new(filter, schema, options)?);
+        let partition = PartitionFields::new(&filter, spec);
+        let projected = Arc::new(ProjectedFilter::new(&filter, &partition));
+        Ok(Self::from_parts(filter, partition, projected))
+    }
+
+    pub(super) fn from_parts(
+        filter: Arc<BoundFilter>,
+        partition: PartitionFields,
+        projected: Arc<ProjectedFilter>,
+    ) -> Self {
+        Self { filter, partition, projected }
     }
 
     /// Whether the manifest may list a live file with a matching row, going by its counts and
     /// partition summaries. The summaries of another spec's manifest are not used.
     pub fn may_match_manifest(&self, manifest: &ManifestFile) -> bool {
         manifest.may_have_live_files()
-            && self.partitions.may_match(|slot| self.summary_range(manifest, slot))
+            && self
+                .projected
+                .inclusive
+                .may_match(|slot| self.partition.summary_range(manifest, slot))
     }
 
     /// Whether the file may hold (or, for a delete file, delete) a matching row, going by its
@@ -133,14 +147,62 @@ impl Pruner {
         self.judge(file) == Verdict::Keep
     }
 
+    /// Whether the file's partition and metrics prove that every row in it matches, as is true of a
+    /// file with no rows.
+    ///
+    /// This is not the same as the negated filter ruling the file out: null matches neither `x < 5`
+    /// nor `NOT x < 5`. A missing null or NaN count proves nothing. Nor is a null ever proved to
+    /// match `!=`, `NOT IN` or `NOT LIKE`, since SQL says that it does not.
+    ///
+    /// ```
+    /// use iceberg_manifest::*;
+    ///
+    /// let schema = Schema::new(0, [Field::optional(1, "id", Type::Long)])?;
+    /// let pruner = Pruner::new(&"id < 100".parse()?, &schema, &PartitionSpec::default())?;
+    /// let file = DataFile::new("a.parquet", FileFormat::Parquet, 10, 900)
+    ///     .with_upper_bounds([(1, Value::Long(99).to_bytes())]);
+    /// assert!(!pruner.must_match_file(&file));
+    /// assert!(pruner.must_match_file(&file.with_null_value_counts([(1, 0)])));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn must_match_file(&self, file: &DataFile<'_>) -> bool {
+        let residuals = self.residuals();
+        let outcomes = || residuals.judge_leaves(&self.filter, &self.partition, file);
+        // If the partition and the metrics contradict each other, nothing is proved.
+        file.record_count() == 0
+            || (self.may_match_file(file) && residuals.outcome(&outcomes()) == Outcome::Always)
+    }
+
+    /// What is left of the filter for this file, after its partition and metrics have decided what
+    /// they can. On each row of the file, the residual gives the same result as the filter.
+    ///
+    /// It is `true` if every row matches. Otherwise it is made of the filter's own predicates as
+    /// they were written, so the pruner's [options](BindOptions) apply to it too.
+    pub fn residual(&self, file: &DataFile<'_>) -> Expr {
+        Arc::unwrap_or_clone(self.shared_residual(file))
+    }
+
+    pub(crate) fn shared_residual(&self, file: &DataFile<'_>) -> Arc<Expr> {
+        let residuals = self.residuals();
+        residuals.residual(&residuals.judge_leaves(&self.filter, &self.partition, file))
+    }
+
+    fn residuals(&self) -> &ResidualEvaluator {
+        self.projected
+            .residuals
+            .get_or_init(|| ResidualEvaluator::new(&self.filter, &self.partition))
+    }
+
+    /// As in Java, the partition and the metrics each see the whole filter.
     #[inline]
     pub(crate) fn judge(&self, file: &DataFile<'_>) -> Verdict {
-        if self.rows.is_absent {
+        let Self { filter, partition, projected } = self;
+        if filter.is_absent {
             Verdict::Keep
-        } else if !self.partitions.may_match(|slot| self.partition_range(file, slot)) {
+        } else if !projected.inclusive.may_match(|slot| partition.file_range(file, slot, false)) {
             Verdict::WrongPartition
         } else if file.record_count() == 0
-            || !self.rows.may_match(|slot| self.rows.columns[slot].range(file, false))
+            || !filter.may_match(|slot| filter.columns[slot].range(file, false))
         {
             Verdict::WrongMetrics
         } else {
@@ -148,55 +210,12 @@ impl Pruner {
         }
     }
 
-    /// The tests and bounds that decide on the manifest's summaries, if any do.
+    /// The predicates and bounds that decide on the manifest's summaries, if any do.
     pub(crate) fn explain(&self, manifest: &ManifestFile) -> Option<String> {
-        let field = |slot: usize| (&*self.fields[slot].name, &self.fields[slot].result_type);
-        self.partitions.explain(|slot| self.summary_range(manifest, slot), field)
-    }
-
-    fn summary_range<'a>(&self, manifest: &'a ManifestFile, slot: usize) -> Range<'a> {
-        let field = &self.fields[slot];
-        let fitting = |all: &&[_]| {
-            all.len() == self.fields.len() && manifest.partition_spec_id() == self.spec_id
+        let field = |slot: usize| {
+            let field = &self.partition.fields[slot];
+            (Column::new(&field.name), &field.result_type)
         };
-        let Some(summaries) = manifest.partitions().filter(fitting) else { return Range::UNKNOWN };
-        let mut range = Range::of_summary(&summaries[slot], &field.result_type);
-        if field.may_be_too_low(&range) {
-            range.upper = range.upper.map(|upper| step(&upper, 1));
-        }
-        range
-    }
-
-    #[inline]
-    fn partition_range<'a>(&self, file: &'a DataFile<'_>, slot: usize) -> Range<'a> {
-        let field = &self.fields[slot];
-        let value = file
-            .partition()
-            .iter()
-            .nth(slot)
-            .filter(|_| file.spec_id().is_none_or(|id| id == self.spec_id));
-        let Some(value) = value else { return Range::UNKNOWN };
-        let mut range = Range::of_value(value, &field.result_type);
-        // Such a row would be a data file's last, so the upper bound gives it away. The deletes of
-        // that file have no such bound, and must be kept with it.
-        let holds_one = || {
-            let last = file.upper_bounds().value(field.source_id, &field.source_type);
-            matches!(last, Ok(Some(last)) if java_stores_one_less(&field.transform, &last))
-        };
-        if field.may_be_too_low(&range) && (file.content() != FileContent::Data || holds_one()) {
-            range.upper = range.upper.map(|upper| step(&upper, 1));
-        }
-        range
-    }
-}
-
-impl Field {
-    /// Whether Java may have put a row of the next partition into the last one of `range`.
-    #[inline]
-    fn may_be_too_low(&self, range: &Range<'_>) -> bool {
-        use Transform::*;
-        matches!(range.upper, Some(Value::Int(..0) | Value::Date(..0)))
-            && matches!(self.transform, Year | Month | Day | Hour)
-            && self.source_type != Type::Date
+        self.projected.inclusive.explain(|slot| self.partition.summary_range(manifest, slot), field)
     }
 }

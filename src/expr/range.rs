@@ -2,16 +2,18 @@
 
 use std::cmp::Ordering;
 
-use super::filter::Spelled;
 use crate::manifest::{DataFile, FieldSummary};
-use crate::types::{Type, Value};
+use crate::types::{Transform, Type, Value};
 
-/// Every doubt makes a range wider: a missing bound is no bound, and a flag means "may".
+/// The values that a column may have in a set of rows. Whatever is unknown or doubtful makes the
+/// range wider.
 #[derive(Clone, Debug)]
 pub(crate) struct Range<'a> {
-    /// Bounds of the values that are neither null nor NaN. Those of strings may be binary.
+    /// Bounds of the values that are neither null nor NaN. `None` means unbounded. The bounds of a
+    /// string may be binary, since a truncated bound need not be UTF-8.
     pub(crate) lower: Option<Value<'a>>,
     pub(crate) upper: Option<Value<'a>>,
+    /// Whether there may be nulls, NaNs, and other values.
     pub(crate) nulls: bool,
     pub(crate) nans: bool,
     pub(crate) values: bool,
@@ -32,8 +34,83 @@ pub(crate) fn order(a: &Value<'_>, b: &Value<'_>) -> Ordering {
     ordering.unwrap_or(Ordering::Equal)
 }
 
-fn is_floating(field_type: &Type) -> bool {
+pub(super) fn is_floating(field_type: &Type) -> bool {
     matches!(field_type, Type::Float | Type::Double)
+}
+
+/// Whether the transform's result for `value` wraps around, and so is out of order.
+pub(super) fn overflows(transform: &Transform, value: &Value<'_>) -> bool {
+    match transform {
+        Transform::Truncate(_) => {
+            transform.apply(value).ok().flatten().is_some_and(|it| it > *value)
+        }
+        time => time.ordinal(value).is_some_and(|ordinal| i32::try_from(ordinal).is_err()),
+    }
+}
+
+/// One column's metrics for one file, as plain values.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct ColumnMetrics<'a> {
+    pub(crate) record_count: i64,
+    pub(crate) lower: Option<&'a [u8]>,
+    pub(crate) upper: Option<&'a [u8]>,
+    pub(crate) value_count: Option<i64>,
+    pub(crate) null_count: Option<i64>,
+    pub(crate) nan_count: Option<i64>,
+}
+
+impl<'a> ColumnMetrics<'a> {
+    /// Looks up a column's metrics. For a column with bounds, counts can only rule out null and
+    /// NaN, so they are left out unless `with_counts`.
+    #[inline]
+    pub(crate) fn read(
+        file: &'a DataFile<'_>,
+        id: i32,
+        field_type: &Type,
+        with_counts: bool,
+    ) -> Self {
+        let mut metrics = Self { record_count: file.record_count(), ..Self::default() };
+        if field_type.has_values() {
+            metrics.lower = file.lower_bounds().get(id);
+            metrics.upper = file.upper_bounds().get(id);
+        }
+        if with_counts || !metrics.has_bounds() {
+            metrics.value_count = file.value_counts().get(id);
+            metrics.null_count = file.null_value_counts().get(id);
+            if is_floating(field_type) {
+                metrics.nan_count = file.nan_value_counts().get(id);
+            }
+        }
+        metrics
+    }
+
+    #[inline]
+    fn has_bounds(&self) -> bool {
+        self.lower.is_some() || self.upper.is_some()
+    }
+
+    /// What these metrics say of a column whose type is now `field_type`.
+    #[inline]
+    pub(crate) fn range(&self, field_type: &Type, is_in_optional_struct: bool) -> Range<'a> {
+        // Old imports have a row count of -1, and no sound metrics.
+        let bounds = Range::of_bounds(self.lower, self.upper, field_type);
+        let Some(mut range) = bounds.filter(|_| self.record_count >= 0) else {
+            return Range::UNKNOWN;
+        };
+        // For some nested columns, Java counted neither a value nor a null where the struct is null.
+        let has_uncounted_rows =
+            is_in_optional_struct && self.value_count.is_none_or(|count| count < self.record_count);
+        range.nulls = self.null_count != Some(0) || has_uncounted_rows;
+        range.nans &= self.nan_count != Some(0);
+        // Bounds prove that there are other values, whatever the counts say.
+        match self.value_count.filter(|&count| count > 0 && !self.has_bounds()) {
+            all @ Some(_) if all == self.null_count => Range { nulls: true, ..Range::EMPTY },
+            all @ Some(_) if all == self.nan_count && range.nans => {
+                Range { nulls: has_uncounted_rows, nans: true, ..Range::EMPTY }
+            }
+            _ => range,
+        }
+    }
 }
 
 impl<'a> Range<'a> {
@@ -79,43 +156,8 @@ impl<'a> Range<'a> {
         range
     }
 
-    /// The range of a column over a file. With both bounds known, counts can only rule out null
-    /// and NaN, so they are read only if `counts` asks for that.
-    #[inline]
-    pub(crate) fn of_metrics(
-        file: &'a DataFile<'_>,
-        id: i32,
-        field_type: &Type,
-        counts: bool,
-    ) -> Self {
-        // Old imports have a row count of -1, and no sound metrics.
-        if file.record_count() < 0 {
-            return Self::UNKNOWN;
-        }
-        let (lower, upper) = match field_type.has_values() {
-            true => (file.lower_bounds().get(id), file.upper_bounds().get(id)),
-            false => (None, None),
-        };
-        let Some(mut range) = Self::of_bounds(lower, upper, field_type) else {
-            return Self::UNKNOWN;
-        };
-        let bounded = lower.is_some() || upper.is_some();
-        if bounded && !counts {
-            return range;
-        }
-        let nulls = file.null_value_counts().get(id);
-        let nans = if range.nans { file.nan_value_counts().get(id) } else { None };
-        (range.nulls, range.nans) = (nulls != Some(0), range.nans && nans != Some(0));
-        // Bounds are proof of other values, whatever the counts say.
-        match if bounded { None } else { file.value_counts().get(id).filter(|&all| all > 0) } {
-            all @ Some(_) if all == nulls => Self { nulls: true, ..Self::EMPTY },
-            all @ Some(_) if all == nans => Self { nans: true, ..Self::EMPTY },
-            _ => range,
-        }
-    }
-
     /// Decodes a pair of bounds, unless one is malformed or NaN, or they are inverted. A writer
-    /// that gets these wrong is not believed about the column at all.
+    /// that gets these wrong is not trusted about the column at all.
     #[inline]
     fn of_bounds(
         lower: Option<&'a [u8]>,
@@ -136,7 +178,7 @@ impl<'a> Range<'a> {
             && !bytes.is_ascii()
             && str::from_utf8(bytes).is_err()
         {
-            // It was cut inside a character, so perhaps not rounded up. No text has this byte.
+            // It was cut inside a character, so perhaps not rounded up. 0xff sorts above all UTF-8.
             bytes.to_mut().push(0xff);
         }
         if let (Some(lower), Some(upper)) = (&lower, &upper)
@@ -176,21 +218,24 @@ impl<'a> Range<'a> {
         Range { lower, upper, ..*self }
     }
 
-    pub(crate) fn describe(&self, field_type: &Type) -> String {
-        let bound = |bound: &Option<Value<'_>>| match bound {
-            Some(Value::Binary(bytes)) if *field_type == Type::String => {
-                Spelled(&Value::String(String::from_utf8_lossy(bytes))).to_string()
+    /// The range of a transform's results, given that this is the range of a `source` column.
+    pub(super) fn transformed<'r>(&'r self, transform: &Transform, source: &Type) -> Range<'r> {
+        let apply = |bound: &'r Value<'_>| match (bound, transform, source) {
+            (Value::Binary(bytes), &Transform::Truncate(width), Type::String) => {
+                let mut starts = str::from_utf8(bytes).ok()?.char_indices().map(|(start, _)| start);
+                let end = starts.nth(width as usize).unwrap_or(bytes.len());
+                Some(Value::Binary(bytes[..end].into()))
             }
-            Some(value) => Spelled(value).to_string(),
-            None => "unknown".into(),
+            _ => transform.apply(bound).ok().flatten(),
         };
-        let parts = [
-            self.values.then(|| format!("[{}, {}]", bound(&self.lower), bound(&self.upper))),
-            self.nulls.then(|| "null".into()),
-            (self.nans && is_floating(field_type)).then(|| "NaN".into()),
-        ];
-        let parts: Vec<String> = parts.into_iter().flatten().collect();
-        if parts.is_empty() { "no rows".into() } else { parts.join(" or ") }
+        // All transforms but `bucket` keep the order of values, unless they overflow.
+        let keeps_order = |(lower, upper): &(&Value<'_>, &Value<'_>)| match transform {
+            Transform::Bucket(_) => order(lower, upper).is_eq(),
+            _ => !overflows(transform, lower) && !overflows(transform, upper),
+        };
+        let bounds = self.lower.as_ref().zip(self.upper.as_ref()).filter(keeps_order);
+        let (lower, upper) = bounds.map_or((None, None), |it| (apply(it.0), apply(it.1)));
+        Range { lower, upper, ..*self }
     }
 }
 

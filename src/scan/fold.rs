@@ -1,11 +1,10 @@
 //! A scan's fold over a manifest: it runs the filter on each entry, and makes tasks.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::{FileScanTask, PruningCounts};
 use crate::error::{Result, ensure, quoted};
-use crate::expr::{BoundFilter, Pruner, Range, Verdict};
+use crate::expr::{BoundFilter, Pruner, Pruners, Range, Verdict};
 use crate::manifest::{ManifestContent, ManifestEntry, ManifestPart, ManifestReader};
 use crate::table::ListedManifest;
 use crate::types::PartitionSpec;
@@ -15,8 +14,9 @@ use crate::walk::{DeleteIndex, Fold, Walk, WalkEnd};
 pub(super) struct ScanContext {
     pub(super) filter: Arc<BoundFilter>,
     pub(super) specs: Box<[PartitionSpec]>,
-    /// One for each spec, by its id.
-    pub(super) pruners: HashMap<i32, Pruner>,
+    pub(super) pruners: Pruners,
+    /// Whether tasks carry their residuals.
+    pub(super) residuals: bool,
     /// The sorted ids of the columns whose metrics tasks keep.
     pub(super) statistics: Vec<i32>,
 }
@@ -54,9 +54,10 @@ impl ScanContext {
     ) -> Result<PartOutput> {
         let walk = Walk::of_part(&chosen.manifest, bytes, part, &self.specs)?;
         let cached_columns = if chosen.fills_cache { self.filter.columns.len() } else { 0 };
+        let pruner = self.pruners.get(walk.spec.id()).expect("every spec has a pruner");
         let mut fold = ScanFold {
             context: self,
-            pruner: &self.pruners[&walk.spec.id()],
+            pruner: &pruner,
             content: chosen.manifest.file.content(),
             delete_index,
             partition_key: Vec::new(),
@@ -106,8 +107,9 @@ impl Fold for ScanFold<'_> {
             (Verdict::Keep, ManifestContent::Deletes) => output.deletes.push(entry.into_owned()),
             (Verdict::Keep, ManifestContent::Data) => {
                 let deletes = self.delete_index.deletes_for(&entry, &mut self.partition_key)?;
+                let residual = self.context.residuals.then(|| self.pruner.shared_residual(file));
                 let entry = entry.trimmed(&self.context.statistics);
-                output.tasks.push(FileScanTask { entry, deletes });
+                output.tasks.push(FileScanTask { entry, deletes, residual });
                 self.has_new_task = true;
             }
         }

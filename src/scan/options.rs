@@ -5,9 +5,9 @@ use std::sync::Arc;
 use super::fold::ScanContext;
 use super::{ManifestCache, Planner, Tasks};
 use crate::error::{Result, err, quoted};
-use crate::expr::{BoundFilter, Expr, Pruner};
+use crate::expr::{BindOptions, BoundFilter, Expr, Pruners};
 use crate::storage::cores;
-use crate::table::{Snapshot, Table, TableMetadata};
+use crate::table::{Columns, Snapshot, Table, TableMetadata};
 use crate::types::Schema;
 
 /// A scan to be planned: a snapshot, a filter and some options.
@@ -30,6 +30,8 @@ pub struct Scan<'a, T = Table> {
     metadata: &'a TableMetadata,
     target: Target,
     filter: Expr,
+    bind_options: BindOptions,
+    residuals: bool,
     statistics: Vec<i32>,
     cache: Option<ManifestCache>,
     explain: bool,
@@ -65,6 +67,8 @@ impl<'a, T> Scan<'a, T> {
             metadata,
             target,
             filter,
+            bind_options: BindOptions::new(),
+            residuals: false,
             statistics,
             cache: None,
             explain: false,
@@ -78,6 +82,27 @@ impl<'a, T> Scan<'a, T> {
         Self { filter: self.filter.and(filter), ..self }
     }
 
+    /// Sets how the filter treats names and NaN.
+    pub fn bind_options(self, bind_options: BindOptions) -> Self {
+        Self { bind_options, ..self }
+    }
+
+    /// Gives each task its [residual](super::FileScanTask::residual): the part of the filter that
+    /// the file's partition and metrics leave undecided, as [`Pruner::residual`](crate::Pruner::residual)
+    /// finds it. A reader needs to apply only that to the file's rows, and nothing if it is `true`.
+    ///
+    /// ```
+    #[doc = include_str!("../example_table.txt")]
+    /// let scan = table.scan().filter("id > 150 AND opaque('is_prime(id)')".parse()?);
+    /// for task in scan.residuals(true).plan()? {
+    ///     assert!(task?.residual().unwrap().to_string().ends_with("opaque('is_prime(id)')"));
+    /// }
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn residuals(self, residuals: bool) -> Self {
+        Self { residuals, ..self }
+    }
+
     /// Scans this snapshot, with the schema that the table had then.
     pub fn snapshot(self, snapshot_id: i64) -> Self {
         Self { target: Target::Snapshot(snapshot_id), ..self }
@@ -88,7 +113,8 @@ impl<'a, T> Scan<'a, T> {
         Self { target: Target::Reference(name.into()), ..self }
     }
 
-    /// Keeps the metrics of these columns in the tasks. By default tasks have none.
+    /// Keeps the metrics of these columns in the tasks. By default tasks have none. Planning fails
+    /// if the table never had a column with one of the ids.
     pub fn keep_statistics(mut self, column_ids: impl IntoIterator<Item = i32>) -> Self {
         self.statistics.extend(column_ids);
         self.statistics.sort_unstable();
@@ -116,16 +142,21 @@ impl<'a, T> Scan<'a, T> {
     /// A planner for this scan, which does no I/O and starts no thread.
     ///
     /// # Errors
-    /// If the table has no such snapshot, branch or tag, or the filter does not suit the schema.
+    /// If the table has no such snapshot, branch or tag, the filter does not suit the schema, or
+    /// the statistics of an unknown column are to be kept.
     pub fn planner(self) -> Result<Planner> {
         let (metadata, (snapshot, schema)) = (self.metadata, self.resolve()?);
-        let filter = Arc::new(BoundFilter::new(&self.filter, schema)?);
-        let pruners = metadata
-            .specs()
-            .iter()
-            .map(|spec| (spec.id(), Pruner::with_bound(Arc::clone(&filter), spec)));
+        let filter = Arc::new(BoundFilter::new(&self.filter, schema, self.bind_options)?);
+        if !self.statistics.is_empty() {
+            let columns = Columns::new(metadata, None);
+            if let Some(id) = self.statistics.iter().find(|&&id| columns.never_had(id)) {
+                let why = "the table never had a column with that id";
+                return Err(err!(InvalidInput, "cannot keep the statistics of field {id}: {why}"));
+            }
+        }
         let context = ScanContext {
-            pruners: pruners.collect(),
+            pruners: Pruners::new(Arc::clone(&filter), metadata.specs()),
+            residuals: self.residuals,
             specs: metadata.specs().into(),
             filter,
             statistics: self.statistics,

@@ -246,8 +246,8 @@ impl Planner {
         if !file.may_have_live_files() {
             return (Decision::SkippedByCounts, false, say(&|| None, "it has no live file"));
         }
-        let pruner =
-            self.context.pruners.get(&file.partition_spec_id()).filter(|_| !manifest.is_inline);
+        let pruner = self.context.pruners.get(file.partition_spec_id());
+        let pruner = pruner.as_deref().filter(|_| !manifest.is_inline);
         let by_summaries = || pruner?.explain(file);
         if pruner.is_some_and(|pruner| !pruner.may_match_manifest(file)) {
             return (

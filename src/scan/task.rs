@@ -1,8 +1,10 @@
 //! A data file to read, and the deletes that apply to it.
 
 use std::fmt;
+use std::sync::Arc;
 
 use crate::error::Result;
+use crate::expr::Expr;
 use crate::manifest::{DataFile, ManifestEntry};
 use crate::puffin::DeletionVector;
 use crate::storage::{Storage, load_vector};
@@ -29,6 +31,7 @@ use crate::walk::{DeleteRun, DeleteRuns, deletion_vector};
 pub struct FileScanTask {
     pub(super) entry: ManifestEntry<'static>,
     pub(super) deletes: DeleteRuns,
+    pub(super) residual: Option<Arc<Expr>>,
 }
 
 impl FileScanTask {
@@ -48,6 +51,14 @@ impl FileScanTask {
         self.deletes.iter().flat_map(DeleteRun::entries)
     }
 
+    /// What is left of the scan's filter for this file, if the scan asked for
+    /// [residuals](super::Scan::residuals). Without one, apply the whole filter.
+    ///
+    /// The serde form keeps it only in formats that are human-readable, such as JSON.
+    pub fn residual(&self) -> Option<&Expr> {
+        self.residual.as_deref()
+    }
+
     /// The one among the [deletes](Self::deletes) that is a deletion vector.
     pub fn deletion_vector_file(&self) -> Option<&DataFile<'static>> {
         deletion_vector(&self.deletes)
@@ -65,7 +76,9 @@ impl FileScanTask {
 
 impl PartialEq for FileScanTask {
     fn eq(&self, other: &Self) -> bool {
-        self.entry == other.entry && self.deletes().eq(other.deletes())
+        self.entry == other.entry
+            && self.residual == other.residual
+            && self.deletes().eq(other.deletes())
     }
 }
 
@@ -77,6 +90,7 @@ impl fmt::Debug for FileScanTask {
         f.debug_struct("FileScanTask")
             .field("entry", &self.entry)
             .field("deletes", &deletes)
+            .field("residual", &self.residual)
             .finish()
     }
 }
@@ -85,7 +99,7 @@ impl fmt::Debug for FileScanTask {
 mod serialize {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use super::{DeleteRun, FileScanTask, ManifestEntry};
+    use super::{Arc, DeleteRun, Expr, FileScanTask, ManifestEntry};
 
     #[derive(Serialize, Deserialize)]
     #[serde(rename = "FileScanTask")]
@@ -94,19 +108,37 @@ mod serialize {
         deletes: Vec<E>,
     }
 
+    /// Binary formats may not name their fields, so only readable ones can have one more.
+    #[derive(Serialize, Deserialize)]
+    #[serde(rename = "FileScanTask")]
+    struct Readable<E, R> {
+        entry: E,
+        deletes: Vec<E>,
+        residual: Option<R>,
+    }
+
     impl Serialize for FileScanTask {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-            Plain { entry: &self.entry, deletes: self.deletes().collect() }.serialize(serializer)
+            let (entry, deletes) = (&self.entry, self.deletes().collect());
+            match self.residual().filter(|_| serializer.is_human_readable()) {
+                None => Plain { entry, deletes }.serialize(serializer),
+                residual => Readable { entry, deletes, residual }.serialize(serializer),
+            }
         }
     }
 
     impl<'de> Deserialize<'de> for FileScanTask {
         fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-            let Plain { entry, deletes } =
-                Plain::<ManifestEntry<'static>>::deserialize(deserializer)?;
+            let Readable { entry, deletes, residual } = if deserializer.is_human_readable() {
+                Readable::<ManifestEntry<'static>, Expr>::deserialize(deserializer)?
+            } else {
+                let Plain { entry, deletes } = Plain::deserialize(deserializer)?;
+                Readable { entry, deletes, residual: None }
+            };
             Ok(Self {
                 entry,
                 deletes: [DeleteRun { range: 0..deletes.len(), list: deletes.into() }].into(),
+                residual: residual.map(Arc::new),
             })
         }
     }

@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::delete_runs::{DeleteRun, DeleteRuns};
 use super::range_tree::{KeyRanges, RangeTree, Search, by_lower_bound};
-use crate::expr::Range;
+use crate::expr::{ColumnMetrics, Range};
 use crate::manifest::{DataFile, ManifestEntry};
 use crate::table::TableMetadata;
 use crate::types::{Field, Type};
@@ -27,6 +27,7 @@ struct Key {
     field_type: Type,
     /// Whether it and the structs around it are required, in every schema.
     required: bool,
+    is_in_optional_struct: bool,
 }
 
 impl KeyColumns {
@@ -47,7 +48,15 @@ impl KeyColumns {
                 leaf if leaf.has_values() => {
                     let required =
                         required && self.0.get(&id).is_none_or(|earlier| earlier.required);
-                    self.0.insert(id, Key { id, field_type: leaf.clone(), required });
+                    self.0.insert(
+                        id,
+                        Key {
+                            id,
+                            field_type: leaf.clone(),
+                            required,
+                            is_in_optional_struct: !outer_required,
+                        },
+                    );
                 }
                 _ => {}
             }
@@ -57,7 +66,8 @@ impl KeyColumns {
 
 impl Key {
     fn range<'a>(&self, file: &'a DataFile<'_>) -> Range<'a> {
-        let range = Range::of_metrics(file, self.id, &self.field_type, true);
+        let metrics = ColumnMetrics::read(file, self.id, &self.field_type, true);
+        let range = metrics.range(&self.field_type, self.is_in_optional_struct);
         Range { nulls: range.nulls && !self.required, ..range }
     }
 }

@@ -167,3 +167,22 @@ fn a_closed_pipe_ends_the_plan_quietly() {
         Run::from(child.wait_with_output().unwrap()).succeeds();
     }
 }
+
+#[test]
+fn residuals_are_printed_on_request() {
+    let shell = shell();
+    let tasks = shell.run("plan t --json --residuals --ignore-case --filter ID<15").succeeds();
+    let residual =
+        |path: &str| &tasks.iter().find(|it| it["file_path"] == path).unwrap()["residual"];
+    assert_eq!([residual("a"), residual("b")], [&json!(true), &json!("ID < 15")]);
+    assert_eq!(shell.run("plan t --json --filter id<15").succeeds()[0].get("residual"), None);
+    assert!(text(&shell, "plan t --residuals --filter id<15").contains(" residual: id < 15\n"));
+}
+
+#[test]
+fn nan_can_sort_highest() {
+    let file = bounded("a", 1.0, 2.0).with_nan_value_counts([(1, 1)]);
+    let shell = Shell::with_table(TableBuilder::new(V2, "x double").add([file]).commit());
+    assert_eq!(text(&shell, "plan t --count --filter x>5"), "0\n");
+    assert_eq!(text(&shell, "plan t --count --filter x>5 --nan-highest"), "1\n");
+}

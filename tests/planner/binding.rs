@@ -203,3 +203,65 @@ fn an_underscore_in_like_may_stand_for_any_character() {
         assert_eq!(passes("string", value.into(), test), kept, "{value} {test}");
     }
 }
+
+#[test]
+fn nan_in_a_list_matches_nan() {
+    for list in ["(NaN)", "('NaN')", "(7, nan)"] {
+        for (value, listed) in [(f32::NAN, true), (1.0, false)] {
+            let file = partitioned("a", value);
+            let field = PartitionField::new(1, 1000, "x", Transform::Identity);
+            let spec = PartitionSpec::new(0, [field]).unwrap();
+            for (not, expected) in [("", listed), ("NOT", !listed)] {
+                let filter = parse(&format!("x {not} IN {list}"));
+                let pruner = Pruner::new(&filter, &schema("x float"), &spec).unwrap();
+                assert_eq!(pruner.may_match_file(&file), expected, "{filter} on {value}");
+            }
+        }
+    }
+    assert!(bind(&schema("x int"), "x IN (NaN)").is_err());
+}
+
+#[test]
+fn a_column_is_found_by_its_id_or_in_any_case() {
+    let names = |schema: &Schema, filter: &str, ignore_case| {
+        let options = expr::BindOptions::new().ignore_case(ignore_case);
+        parse(filter).normalize(schema, options).map(|it| it.to_string())
+    };
+    assert_eq!(names(&nested(), "field_id(2) = 1", false).unwrap(), "place.zip = 1");
+    let like = "place.city NOT LIKE 'a_%'";
+    assert_eq!(names(&nested(), "PLACE.City NOT LIKE 'a_%'", true).unwrap(), like);
+    let twins = schema("ab int; AB int");
+    assert_eq!(names(&twins, "AB = 1", true).unwrap(), "AB = 1");
+    for (schema, filter, words) in [
+        (&twins, "Ab = 1", "several columns"),
+        (&twins, "field_id(3) = 1", "no column has the field id 3"),
+        (&twins, "days(ab) IS NULL", "the transform day does not take"),
+        (&nested(), "field_id(5) = 'a'", "cannot look inside"),
+    ] {
+        assert_error(names(schema, filter, true), ErrorKind::InvalidInput, words);
+    }
+}
+
+#[test]
+fn a_nested_null_count_is_trusted_only_if_the_values_cover_every_row() {
+    for (values, has_no_null) in [(Some(10), true), (Some(7), false), (None, false)] {
+        let file = bounded("a", "Oslo", "Oslo").with_value_counts(values.map(|count| (1, count)));
+        let pruner = |test| bind(&nested(), &format!("place.city {test}")).unwrap();
+        assert_eq!(pruner("IS NULL").may_match_file(&file), !has_no_null);
+        assert_eq!(pruner("!= 'Oslo'").may_match_file(&file), !has_no_null);
+        assert_eq!(pruner("= 'Oslo'").must_match_file(&file), has_no_null);
+        assert!(!pruner("= 'Rome'").may_match_file(&file));
+    }
+}
+
+#[test]
+fn a_struct_or_list_is_tested_for_null_by_its_own_counts() {
+    for (name, id) in [("place", 3), ("tags", 4)] {
+        for (nulls, expected) in [(0, [false, true]), (4, [true, true]), (10, [true, false])] {
+            let file =
+                file("a").with_value_counts([(id, 10)]).with_null_value_counts([(id, nulls)]);
+            let pruners = ["", "NOT"].map(|not| bind(&nested(), &format!("{name} IS {not} NULL")));
+            assert_eq!(pruners.map(|it| it.unwrap().may_match_file(&file)), expected);
+        }
+    }
+}

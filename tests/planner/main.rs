@@ -10,6 +10,7 @@ mod cache;
 mod damaged;
 mod deletes;
 mod explain;
+mod filter_json;
 mod interruptions;
 mod java;
 mod jobs;

@@ -105,3 +105,25 @@ fn a_cache_holds_no_more_than_it_counts_and_counts_no_more_than_its_limit() {
         );
     }
 }
+
+#[test]
+fn many_specs_times_a_long_list_take_no_more_than_a_few_specs_do() {
+    let filter = Column::new("x").is_in((0..70_000).map(|n| n * 1000));
+    let peak = |specs: i32, used: i32| {
+        let mut builder = TableBuilder::new(V2, "x int");
+        for width in 1..=specs {
+            builder.partition_by(&format!("truncate[{width}] x"));
+            if width <= used {
+                // Only the first of these partitions can hold a value of the list.
+                builder.add([0, width * 7].map(|it| partitioned(format!("{width}-{it}"), it)));
+            }
+        }
+        let table = builder.commit().table();
+        let scan = table.scan().filter(filter.clone()).threads(1);
+        let (kept, usage) = measure(|| paths(scan));
+        assert!(kept.len() as i32 == used && kept.iter().all(|path| path.ends_with("-0")));
+        usage.peak
+    };
+    let (few, many) = (peak(8, 8), peak(1000, 24));
+    assert!(many < few + few / 4 && many < 40 << 20, "{few} and {many}");
+}

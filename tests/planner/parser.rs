@@ -102,11 +102,83 @@ fn a_mistake_is_named_with_its_place() {
         ("x = X'abc'", "pairs of hex digits"),
         ("x LIKE '%a'", "'prefix%'"),
         ("x LIKE 'a%b%'", "'prefix%'"),
+        ("x = DATE '2024-02-30'", "does not fit the type"),
+        ("x = CAST(1.5 AS INT)", "does not fit the type"),
+        ("x = CAST(19000 AS DATE)", "does not fit the type"),
+        ("x = 1.25::decimal(9, 1)", "does not fit the type"),
+        ("x = 'abc'::varchar(2)", "does not fit the type"),
+        ("x = '2024-01-31 00:00:00.5'::timestamp(0)", "does not fit the type"),
+        ("x = '2024-01-31 00:30+01:00'::date", "does not fit the type"),
+        ("x = 'a'::money", "expected a type"),
+        ("x = CAST('a' AS TEXT", "expected `)`"),
+        ("x::date = '2024-01-31'", "only a value can be cast"),
+        ("CAST(x AS DATE) = '2024-01-31'", "only a value can be cast"),
+        ("lower(x) = 'a'", "a partition transform"),
+        ("bucket(x, 4) = 1", "expected a whole number"),
+        ("year(x) = 2024", "counts years since 1970"),
+        ("3 < MONTH(x)", "write `months`"),
+        ("hour(x) BETWEEN 9 AND 17", "counts hours since 1970"),
+        ("5 IS NULL", "expected a comparison with a column"),
         ("x = 1 && y = 2", "unexpected character at character 7"),
         ("x = 1 \x1b[2J", "\\u{1b}[2J"),
     ] {
         assert_error(text.parse::<Expr>(), ErrorKind::InvalidInput, words);
     }
+}
+
+#[test]
+fn sql_spellings_parse_to_what_the_builder_makes() {
+    use Value::*;
+    let (x, day, micros) = (|| Column::new("x"), 19_753, 19_753 * 86_400_000_000);
+    for (text, built) in [
+        ("x = DATE '2024-01-31'", x().eq(Date(day))),
+        ("x = cast('2024-01-31' as date)", x().eq(Date(day))),
+        ("x IN ('2024-01-31'::date)", x().eq(Date(day))),
+        ("x = '2024-01-31 13:45'::timestamp::date", x().eq(Date(day))),
+        ("x = TIMESTAMP '2024-01-31 00:00:00'", x().eq(Timestamp(micros))),
+        ("x = '2024-01-31'::timestamp(6) without time zone", x().eq(Timestamp(micros))),
+        ("x = TIMESTAMP '2024-01-31 01:00+01:00'", x().eq(Timestamptz(micros))),
+        ("TIMESTAMP WITH TIME ZONE '2024-01-31' = x", x().eq(Timestamptz(micros))),
+        ("x = TIMESTAMP '1970-01-01 00:00:00.000000001'", x().eq(TimestampNs(1))),
+        ("x = TIME '00:00:01'", x().eq(Time(1_000_000))),
+        ("x = 5::bigint", x().eq(5)),
+        ("x = CAST(CAST('5' AS INT) AS DOUBLE PRECISION)", x().eq(5.0)),
+        ("x = DECIMAL '1.50'", x().eq(Decimal { unscaled: 150, scale: 2 })),
+        ("x = 'a'::text;", x().eq("a")),
+        ("x IN (NaN, 'NaN'::float8)", x().is_in([f64::NAN; 2])),
+        ("5 < x", x().gt(5)),
+        ("5<=x", x().gt_eq(5)),
+        ("'a' > x", x().lt("a")),
+        ("DATE '2024-01-31' >= x", x().lt_eq(Date(day))),
+        ("true <> x", x().not_eq(true)),
+        ("1 = 1 AND x IS NULL", x().is_null()),
+        ("1 = 0", false.into()),
+        ("`a``b`.`c d` IS NULL", Column::nested(["a`b", "c d"]).is_null()),
+        ("date < DATE '2024-01-31'", Column::new("date").lt(Date(day))),
+        ("3 = cast", Column::new("cast").eq(3)),
+        ("year IN (2024)", Column::new("year").eq(2024)),
+        ("year(x) = 54", x().with_transform(Transform::Year).eq(54)),
+        ("3 = BUCKET(16, x)", x().with_transform(Transform::Bucket(16)).eq(3)),
+    ] {
+        assert_eq!(parse(text), built, "{text}");
+    }
+}
+
+#[test]
+fn a_filter_prints_as_text_that_parses_back() {
+    for text in [
+        "(a < 1.50 OR NOT b >= -2e3) AND NOT (c IS NOT NULL AND false)",
+        "a != 'it''s' AND b NOT IN (X'00', true) AND c NOT IN (EMPTY) AND d IS NOT NAN",
+        "a NOT LIKE 'b%' OR a LIKE 'b_%' OR NOT starts_with(a, '100%')",
+        "a IN (DOUBLE 'NaN', FLOAT '-inf', DATE '-0001-01-01', DATE '+5881580-07-11')",
+        "hours(field_id(-3)) = 5 OR truncate(4, \"not\".x) > 'a' OR transform('void', a) IS NULL",
+        "NOT opaque('f(''x'')')",
+    ] {
+        assert_eq!(parse(text).to_string(), text);
+    }
+    let deepest = parse(&alternating(256));
+    assert_eq!(parse(&deepest.to_string()), deepest);
+    assert!((!deepest).to_string().parse::<Expr>().is_err());
 }
 
 /// `depth` pairs of parentheses, within which AND and OR take turns.

@@ -243,3 +243,89 @@ fn a_width_that_overflows_in_java_rules_nothing_out() {
         assert!(pruner("int", "truncate[2000000000]", filter).may_match_file(&file));
     }
 }
+
+#[test]
+fn a_transform_term_prunes_by_its_partition_field_or_by_bounds() {
+    let by_bucket = pruner("long", "bucket[16]", "bucket(16, x) = 3");
+    assert!(by_bucket.must_match_file(&partitioned("a", 3)));
+    assert!(!by_bucket.may_match_file(&partitioned("a", 4)));
+    assert!(!by_bucket.may_match_manifest(&summarized(&4.into(), &9.into())));
+    assert!(pruner("long", "bucket[8]", "bucket(16, x) = 3").may_match_file(&partitioned("a", 4)));
+    assert!(
+        pruner("long", "identity", "bucket(16, x) = 3").must_match_file(&partitioned("a", 34_i64))
+    );
+
+    let january = bounded("a", Value::Date(0), Value::Date(30));
+    assert!(pruner("date", "", "months(x) = 0").must_match_file(&january));
+    assert!(!pruner("date", "", "day(x) > '1970-01-31'").may_match_file(&january));
+}
+
+#[test]
+fn a_residual_keeps_what_is_undecided_as_it_was_written() {
+    let file = bounded("a", 10, 14).with_partition([Some(10.into())]);
+    let no_metrics = partitioned("a", 10);
+    for (filter, with_metrics, by_partition) in [
+        ("x >= 10 AND x < 20", "true", "true"),
+        ("x >= 5 AND x < 17.5", "true", "x < 17.5"),
+        ("NOT (x > 12 OR x IN (15, 16))", "NOT x > 12", "NOT x > 12 AND x NOT IN (15, 16)"),
+        ("x < 0 OR NOT opaque('f')", "NOT opaque('f')", "NOT opaque('f')"),
+        ("x != 5 OR opaque('f')", "true", "true"),
+        ("x = 17 AND opaque('f')", "false", "x = 17 AND opaque('f')"),
+    ] {
+        let pruner = pruner("int", "truncate[10]", filter);
+        assert_eq!(pruner.residual(&file).to_string(), with_metrics, "{filter}");
+        assert_eq!(pruner.residual(&no_metrics).to_string(), by_partition, "{filter}");
+    }
+}
+
+#[test]
+fn the_residual_of_a_long_chain_is_one_list() {
+    let chain = Vec::from_iter((0..300).map(|n| format!("x != {n}"))).join(" AND ");
+    let pruner = pruner("int", "", &format!("x > -5 AND {chain}"));
+    assert_eq!(pruner.residual(&bounded("a", 0, 999)), !Column::new("x").is_in(0..300));
+    assert!(pruner.must_match_file(&bounded("a", 300, 999)));
+}
+
+#[test]
+fn every_row_matches_only_on_explicit_counts() {
+    let full = || bounded("a", 1.0, 2.0);
+    let all_null = file("a").with_value_counts([(1, 10)]).with_null_value_counts([(1, 10)]);
+    let with_rows = |rows| DataFile::new("a", FileFormat::Parquet, rows, 9);
+    for (filter, file, expected) in [
+        ("x < 5", full(), true),
+        ("x < 5", full().with_null_value_counts([]), false),
+        ("x < 5", full().with_nan_value_counts([]), false),
+        ("NOT x >= 5", full().with_nan_value_counts([]), true),
+        ("x != 5", full().with_null_value_counts([(1, 1)]), false),
+        ("x != 5", all_null.clone(), false),
+        ("x IS NULL", all_null, true),
+        ("x < 5", with_rows(0), true),
+        ("x IS NOT NULL", with_rows(-1).with_null_value_counts([(1, 0)]), false),
+        ("opaque('f')", full(), false),
+    ] {
+        assert_eq!(
+            pruner("double", "", filter).must_match_file(&file),
+            expected,
+            "{filter} {file:?}"
+        );
+    }
+    let like = pruner("string", "", "x LIKE 'a_c%'");
+    assert_eq!(like.residual(&bounded("a", "a_c", "a_c")), parse("x LIKE 'a_c%'"));
+}
+
+#[test]
+fn a_partition_field_that_the_manifest_lacks_decides_nothing() {
+    let (schema, stored) = (schema("x int"), PartitionSpec::default());
+    let metadata = ManifestMetadata::new(V2, ManifestContent::Data, &schema, &stored).unwrap();
+    let mut bytes = Vec::new();
+    drop(write_manifest(&mut bytes, &metadata, &[ManifestEntry::added(7, file("f"))]).unwrap());
+    let field = PartitionField::new(1, 1000, "p", Transform::Identity);
+    let spec = PartitionSpec::new(0, [field]).unwrap();
+    let mut reader = ManifestReader::new(&bytes).unwrap().partitioned_by(&spec).unwrap();
+    let entry = reader.next_entry().unwrap().unwrap();
+    for filter in ["x = 1", "x IS NULL"] {
+        let pruner = pruner("int", "identity", filter);
+        assert!(pruner.may_match_file(entry.data_file()));
+        assert_eq!(pruner.residual(entry.data_file()), parse(filter));
+    }
+}

@@ -41,7 +41,9 @@ fn a_task_outlives_its_table_and_moves_between_threads() {
 #[test]
 fn statistics_are_kept_only_for_the_columns_asked_for() {
     let table = table();
-    for (asked, kept) in [(&[][..], &[][..]), (&[2], &[2]), (&[9, 2, 1], &[1, 2])] {
+    for (asked, kept) in
+        [(&[][..], &[][..]), (&[2], &[2]), (&[field_id::DELETE_FILE_PATH, 2, 1], &[1, 2])]
+    {
         let task = plan(scan(&table, "a = 'a'").keep_statistics(asked.to_vec())).remove(0);
         for file in task.deletes().chain([task.entry()]).map(ManifestEntry::data_file) {
             for counts in [file.column_sizes(), file.value_counts()] {
@@ -80,5 +82,15 @@ fn tasks_survive_a_text_and_a_binary_format() {
         assert_eq!(copies, tasks);
         assert_eq!(delete_paths(&copies[0]), ["e", "v"]);
         assert_unwritable(&copies[0]);
+    }
+}
+
+#[test]
+fn statistics_of_an_id_that_the_table_never_had_are_refused() {
+    let table = TableBuilder::new(V2, "a int; dropped int").evolve("a int").table();
+    assert_eq!(plan(table.scan().keep_statistics([1, 2])), []);
+    for id in [3, 0, -1] {
+        let words = format!("field {id}: the table never had");
+        assert_error(table.scan().keep_statistics([1, id]).plan(), ErrorKind::InvalidInput, &words);
     }
 }

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use clap::Args;
+use iceberg_manifest::expr::BindOptions;
 use iceberg_manifest::{
     Decision, Expr, FileScanTask, PruningCounts, ScanReport, TableMetadata, Tasks,
 };
@@ -28,6 +29,15 @@ pub(crate) struct Plan {
     /// A file that holds the filter, for one that is too long for a command line
     #[arg(long, value_name = "FILE", conflicts_with = "filter")]
     filter_file: Option<PathBuf>,
+    /// Let the filter's names match columns that differ in case
+    #[arg(long)]
+    ignore_case: bool,
+    /// Sort NaN above all numbers, as Spark, DuckDB and Postgres do
+    #[arg(long)]
+    nan_highest: bool,
+    /// Print what is left of the filter for each file, or `true` if all its rows match
+    #[arg(long)]
+    residuals: bool,
     /// The snapshot to scan [default: the current one]
     #[arg(long, value_name = "ID", allow_negative_numbers = true)]
     snapshot: Option<i64>,
@@ -58,7 +68,10 @@ impl Plan {
             (None, None) => Expr::default(),
         };
         let table = self.store.table(&self.table)?;
-        let mut scan = table.scan().filter(filter).explain(self.explain);
+        let options =
+            BindOptions::new().ignore_case(self.ignore_case).nan_highest(self.nan_highest);
+        let mut scan = table.scan().filter(filter).bind_options(options);
+        scan = scan.residuals(self.residuals).explain(self.explain);
         if let Some(id) = self.snapshot {
             scan = scan.snapshot(id);
         }
@@ -126,7 +139,11 @@ fn print_table(out: &mut impl Write, tasks: &mut Tasks, metadata: &TableMetadata
         let partition =
             if fields.is_empty() { "-".into() } else { escaped(Vec::from_iter(values).join("/")) };
         let (deletes, path) = (task.deletes().count(), escaped(file.file_path()));
-        writeln!(out, "{file_rows:>12} {file_bytes:>12} {deletes:>7}  {partition:<36} {path}")
+        writeln!(out, "{file_rows:>12} {file_bytes:>12} {deletes:>7}  {partition:<36} {path}")?;
+        match task.residual() {
+            Some(residual) => writeln!(out, "{:35}residual: {}", "", escaped(residual.to_string())),
+            None => Ok(()),
+        }
     })?;
     let ScanReport { data, deletes, .. } = tasks.report();
     let (opened, all) =

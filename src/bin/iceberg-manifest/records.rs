@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use iceberg_manifest::field_id::{DELETE_FILE_PATH, DELETE_POS};
 use iceberg_manifest::{
-    Bounds, Counts, Field, FieldSummary, FileScanTask, ManifestEntry, ManifestFile, ManifestReader,
-    Partition, Snapshot, Status, Type, Value,
+    Bounds, Counts, Expr, Field, FieldSummary, FileScanTask, ManifestEntry, ManifestFile,
+    ManifestReader, Partition, Snapshot, Status, Type, Value,
 };
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -108,11 +108,14 @@ enum Either<L, R> {
     Right(R),
 }
 
-/// Serializes an object with these keys, in this order.
+/// Serializes an object with these keys, in this order. Those after a `;` are left out if `None`.
 macro_rules! object {
-    ($serializer:expr, $($key:literal: $value:expr,)*) => {{
+    ($serializer:expr, $($key:literal: $value:expr,)* $(; $last:literal: $optional:expr)?) => {{
         let mut object = $serializer.serialize_map(None)?;
         $(object.serialize_entry($key, &$value)?;)*
+        $(if let Some(value) = $optional {
+            object.serialize_entry($last, &value)?;
+        })?
         object.end()
     }};
 }
@@ -167,8 +170,18 @@ impl Serialize for TaskJson<'_> {
             "partition": raw_partition(file.partition()),
             "sequence_number": task.entry().sequence_number(),
             "first_row_id": file.first_row_id(),
-            "deletes": Array(task.deletes().map(DeleteJson)),
+            "deletes": Array(task.deletes().map(DeleteJson)),;
+            "residual": task.residual().map(ResidualJson)
         }
+    }
+}
+
+/// `true` if every row matches, and otherwise a filter's text.
+struct ResidualJson<'a>(&'a Expr);
+
+impl Serialize for ResidualJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        if *self.0 == Expr::from(true) { to.serialize_bool(true) } else { to.collect_str(self.0) }
     }
 }
 

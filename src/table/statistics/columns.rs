@@ -101,6 +101,11 @@ impl<'a> Columns<'a> {
         self.columns.binary_search_by_key(&id, |column| column.id).ok()
     }
 
+    /// Whether the table provably never had a column with this id.
+    pub(crate) fn never_had(&self, id: i32) -> bool {
+        self.columns.binary_search_by_key(&id, |it| it.id).is_err() && !self.may_have_existed(id)
+    }
+
     /// Whether an id that is in no schema may be a metadata column's, or that of a dropped column
     /// whose schemas have expired.
     pub(super) fn may_have_existed(&self, id: i32) -> bool {

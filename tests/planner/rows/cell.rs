@@ -136,6 +136,20 @@ impl Cell {
         }
     }
 
+    pub(super) fn of(value: &Value<'_>) -> Self {
+        use Value::*;
+        match *value {
+            Boolean(flag) => Self::Whole(flag.into()),
+            Int(n) | Date(n) => Self::Whole(n.into()),
+            Long(n) | Time(n) | Timestamp(n) | Timestamptz(n) | TimestampNs(n)
+            | TimestamptzNs(n) => Self::Whole(n.into()),
+            Decimal { unscaled, .. } => Self::Whole(unscaled),
+            Float(x) => Self::Real(x.into()),
+            Double(x) => Self::Real(x),
+            _ => Self::Bytes(value.to_bytes()),
+        }
+    }
+
     pub(super) fn is_nan(&self) -> bool {
         matches!(self, Self::Real(x) if x.is_nan())
     }

@@ -3,6 +3,7 @@
 mod cell;
 mod condition;
 mod naive;
+mod residuals;
 mod statistics;
 mod writer;
 
@@ -11,7 +12,7 @@ use iceberg_manifest::*;
 
 use crate::support::*;
 use cell::{Cell, TYPES};
-use condition::Condition;
+use condition::{Condition, Engine};
 use writer::{Layout, Written};
 
 /// A random filter, and the files that hold a row which matches it, in the order of the table.
@@ -21,10 +22,10 @@ fn question(rng: &mut Rng, written: &Written) -> (Expr, Vec<String>) {
     let files = written
         .files
         .iter()
-        .filter(|(_, rows)| rows.iter().any(|row| condition.matches(row, false)));
+        .filter(|(_, rows)| rows.iter().any(|row| condition.matches(row, Engine::default())));
     let mut matching = Vec::from_iter(files.map(|(path, _)| path.clone()));
     matching.sort_by_key(|path| path.parse::<u32>().unwrap());
-    (condition.expr(rng, &written.sources), matching)
+    (condition.expr(rng, &mut Vec::new()), matching)
 }
 
 #[test]

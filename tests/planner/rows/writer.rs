@@ -21,6 +21,8 @@ pub(super) struct Source {
     required: bool,
     /// For the type before and the type now.
     anchors: [Vec<Cell>; 2],
+    /// What filters may apply to it: the identity, and perhaps others.
+    pub(super) terms: Vec<Transform>,
 }
 
 impl Source {
@@ -34,7 +36,13 @@ impl Source {
         }
         let mut new = Vec::from_iter(old.iter().filter_map(|cell| cell.promoted(&before, &now)));
         new.extend([(); 2].map(|()| Cell::random(rng, &now)));
-        Self { now, before, required: rng.u8(..5) == 0, anchors: [old, new] }
+        Self {
+            now,
+            before,
+            required: rng.u8(..5) == 0,
+            anchors: [old, new],
+            terms: vec![Transform::Identity; 6],
+        }
     }
 
     fn type_in(&self, era: usize) -> &Type {
@@ -132,6 +140,12 @@ impl Written {
             this.builder.evolve(&columns.join("; ")).partition_by(&fields);
             (0..3).for_each(|_| this.add_manifest(rng, era, layout));
             this.builder.commit();
+            for (source, id) in this.sources.iter_mut().zip(1..).filter(|_| layout == Layout::Any) {
+                let fields = this.builder.spec.fields().iter().filter(|it| it.source_id() == id);
+                let transforms =
+                    fields.map(|it| it.transform().clone()).chain([source.transform(rng)]);
+                source.terms.extend(transforms.filter(|it| *it != Transform::Void));
+            }
         }
         this
     }

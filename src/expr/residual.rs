@@ -1,0 +1,111 @@
+//! Residuals: what is left of a filter for one file, given its partition and its metrics.
+
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+
+use super::bound::{BoundFilter, BoundLeaf};
+use super::partition::PartitionFields;
+use super::predicate::{BoundPredicate, Ranges};
+use super::tree::{Outcome, Tree};
+use super::unbound::Expr;
+use crate::manifest::DataFile;
+use crate::types::Type;
+
+/// A filter whose leaves are each prepared to be judged alone, for the files of one spec.
+#[derive(Debug)]
+pub(super) struct ResidualEvaluator {
+    leaves: Vec<ProjectedLeaf>,
+    /// Its leaves are indexes into `leaves`.
+    tree: Tree<usize>,
+    /// The common residuals, which tasks share.
+    always: Arc<Expr>,
+    never: Arc<Expr>,
+    whole: Arc<Expr>,
+}
+
+#[derive(Debug)]
+struct ProjectedLeaf {
+    leaf: BoundLeaf,
+    /// The partitions in which a row may pass the leaf.
+    may_pass: Tree<BoundPredicate>,
+    /// Those in which a row may fail it. All others are what Java calls its strict projection.
+    may_fail: Tree<BoundPredicate>,
+}
+
+/// The outcome of each leaf for one file.
+type Outcomes = SmallVec<[Outcome; 16]>;
+
+impl ResidualEvaluator {
+    pub(super) fn new(filter: &BoundFilter, partition: &PartitionFields) -> Self {
+        let mut leaves = Vec::new();
+        let tree = filter.as_written().map(&mut |leaf| {
+            let [may_pass, may_fail] = match &leaf.predicate {
+                Some(predicate) => {
+                    [predicate, &predicate.complement()].map(|it| partition.project(it))
+                }
+                None => [true, true].map(Tree::constant),
+            };
+            leaves.push(ProjectedLeaf { leaf: leaf.clone(), may_pass, may_fail });
+            Tree::Leaf(leaves.len() - 1)
+        });
+        let whole = tree.map(&mut |&index| Tree::Leaf(leaves[index].leaf.source.clone()));
+        let [always, never, whole] = [true.into(), false.into(), whole.into_expr()].map(Arc::new);
+        Self { leaves, tree, always, never, whole }
+    }
+
+    /// Judges every leaf: by the file's partition and, where that does not decide, its metrics.
+    pub(super) fn judge_leaves(
+        &self,
+        filter: &BoundFilter,
+        partition: &PartitionFields,
+        file: &DataFile<'_>,
+    ) -> Outcomes {
+        let mut fields = Ranges::new(|slot| partition.file_range(file, slot, true));
+        let mut is_possible = |projected: &Tree<BoundPredicate>| {
+            projected.evaluate(Outcome::Maybe, &mut |it| fields.evaluate(it, Outcome::Maybe))
+                != Outcome::Never
+        };
+        let mut columns = Ranges::new(|slot: usize| {
+            let mut range = filter.columns[slot].range(file, true);
+            // Java merges the uuid bounds of row groups in another order, which can leave values out.
+            if matches!(filter.columns[slot].field_type, Type::Uuid) {
+                (range.lower, range.upper) = (None, None);
+            }
+            range
+        });
+        let mut outcomes = Outcomes::new();
+        for projected in &self.leaves {
+            outcomes.push(if !is_possible(&projected.may_pass) {
+                Outcome::Never
+            } else if !is_possible(&projected.may_fail) {
+                Outcome::Always
+            } else {
+                columns.evaluate(&projected.leaf, Outcome::Always)
+            });
+        }
+        outcomes
+    }
+
+    /// The outcome of the whole filter.
+    pub(super) fn outcome(&self, outcomes: &[Outcome]) -> Outcome {
+        self.tree.evaluate(Outcome::Always, &mut |&index| outcomes[index])
+    }
+
+    /// The filter without the leaves that are decided.
+    pub(super) fn residual(&self, outcomes: &[Outcome]) -> Arc<Expr> {
+        let shared = match self.outcome(outcomes) {
+            Outcome::Always => &self.always,
+            Outcome::Never => &self.never,
+            Outcome::Maybe if outcomes.iter().all(|&it| it == Outcome::Maybe) => &self.whole,
+            Outcome::Maybe => {
+                let undecided = self.tree.map(&mut |&index| match outcomes[index] {
+                    Outcome::Maybe => Tree::Leaf(self.leaves[index].leaf.source.clone()),
+                    decided => Tree::constant(decided == Outcome::Always),
+                });
+                return Arc::new(undecided.into_expr());
+            }
+        };
+        Arc::clone(shared)
+    }
+}
