@@ -18,6 +18,7 @@ mod processes;
 mod puffin;
 mod races;
 mod refusals;
+mod released;
 mod simulation;
 mod snapshots;
 mod statistics;

@@ -61,3 +61,18 @@ def test_the_example_filters_rows(table: Table, iceberg_rust: Remote, binaries: 
 def test_the_example_reads_a_table_of_javas(tmp_path: Path, java: Remote, binaries: Path) -> None:
     table = tell(create(java, tmp_path, 3), java)
     assert example(binaries, table.folder) == table.head.rows()
+
+
+def test_pyiceberg_applies_a_dropped_vector_to_a_path_that_is_added_again(
+    tmp_path: Path, crate: Remote, java: Remote, pyiceberg: PyIceberg
+) -> None:
+    """It applies every vector in a Puffin file that any live entry names."""
+    table = create(crate, tmp_path, 3)
+    a, b = table.data("NO"), table.data("NO")
+    table.commit(crate, adds=[a, b])
+    table.commit(crate, vectors={a.path: [0], b.path: [1]})
+    table.commit(crate, removes=[a.path])
+    table.commit(crate, adds=[a])
+    table.commit(crate, vectors={a.path: [2]})
+    assert java.rows(table, table.head) == table.head.rows()
+    assert set(pyiceberg.rows(table, table.head)) < set(table.head.rows())

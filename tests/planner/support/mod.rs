@@ -1,6 +1,7 @@
 //! What tests of whole tables share: storage, a table builder, and short ways to make files and plans.
 
 mod builder;
+mod recorded;
 mod storage;
 
 use std::fmt::Debug;
@@ -10,6 +11,7 @@ use iceberg_manifest::*;
 
 pub use FormatVersion::{V1, V2, V3};
 pub use builder::*;
+pub use recorded::assert_plans_as_recorded;
 pub use storage::MemoryStorage;
 
 pub type File = DataFile<'static>;
