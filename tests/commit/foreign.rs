@@ -100,3 +100,21 @@ fn a_header_that_readers_would_refuse_is_never_written() {
     table.edit(|json| json["schemas"][0]["fields"][0]["doc"] = "x".repeat(4 << 20).into());
     table.refuses(adding([file("a")]), ErrorKind::Limit, "the header would take");
 }
+
+#[test]
+fn property_values_that_java_takes_are_taken() {
+    let (codec, level) = ("write.manifest.compression-codec", "write.manifest.compression-level");
+    for properties in [
+        [(codec, "gzip"), (level, "-1")],
+        [(codec, "zstd"), (level, "0")],
+        [(codec, "ZSTD"), (level, "-3")],
+        [(codec, "snappy"), (level, "5")],
+        [("write.metadata.previous-versions-max", "-1"), ("commit.retry.num-retries", "-1")],
+        [("commit.manifest-merge.enabled", "no"), ("commit.manifest.min-count-to-merge", "many")],
+    ] {
+        let (table, _) = Fixture::with_two_files(V2);
+        properties.into_iter().for_each(|(key, value)| table.set(key, value));
+        table.commit(adding([file("c")]).remove_file("a"));
+        assert_eq!(table.state(), "b c", "{properties:?}");
+    }
+}

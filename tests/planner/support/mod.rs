@@ -11,6 +11,7 @@ use iceberg_manifest::*;
 
 pub use FormatVersion::{V1, V2, V3};
 pub use builder::*;
+#[allow(unused_imports)]
 pub use recorded::assert_plans_as_recorded;
 pub use storage::MemoryStorage;
 
