@@ -18,14 +18,14 @@ use crate::types::Value;
 #[derive(Clone, Debug)]
 pub struct FileRef {
     pub(super) path: String,
-    pub(super) place: Option<Place>,
+    pub(super) partition: Option<SpecPartition>,
 }
 
-/// A partition of a spec: the table's default one, if `None`.
+/// A partition tuple and its spec. Without an id, that is the table's default spec.
 #[derive(Clone, Debug)]
-pub(super) struct Place {
+pub(super) struct SpecPartition {
     pub(super) spec_id: Option<i32>,
-    pub(super) partition: Vec<Option<Value<'static>>>,
+    pub(super) values: Vec<Option<Value<'static>>>,
 }
 
 impl FileRef {
@@ -35,14 +35,14 @@ impl FileRef {
         spec_id: i32,
         partition: impl IntoIterator<Item = Option<Value<'v>>>,
     ) -> Self {
-        Self { path: path.into(), place: Some(Place::new(Some(spec_id), partition)) }
+        Self { path: path.into(), partition: Some(SpecPartition::new(Some(spec_id), partition)) }
     }
 }
 
-impl Place {
+impl SpecPartition {
     fn new<'v>(spec_id: Option<i32>, values: impl IntoIterator<Item = Option<Value<'v>>>) -> Self {
-        let partition = values.into_iter().map(|value| value.map(Value::into_owned)).collect();
-        Self { spec_id, partition }
+        let values = values.into_iter().map(|value| value.map(Value::into_owned)).collect();
+        Self { spec_id, values }
     }
 
     pub(super) fn of(file: &DataFile<'_>) -> Self {
@@ -52,7 +52,7 @@ impl Place {
 
 impl From<String> for FileRef {
     fn from(path: String) -> Self {
-        Self { path, place: None }
+        Self { path, partition: None }
     }
 }
 
@@ -70,6 +70,6 @@ impl From<&str> for FileRef {
 
 impl From<&DataFile<'_>> for FileRef {
     fn from(file: &DataFile<'_>) -> Self {
-        Self { path: file.file_path().into(), place: Some(Place::of(file)) }
+        Self { path: file.file_path().into(), partition: Some(SpecPartition::of(file)) }
     }
 }

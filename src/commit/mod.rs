@@ -1,25 +1,17 @@
-//! Staging a transaction: from a described change to files and a [`TableCommit`].
+//! Staging a transaction: from a described change to new files and a [`TableCommit`].
 //!
-//! Each stage returns data, and none calls a catalog. An `attempt` runs them in order:
-//! `validate` the transaction alone, `survey` the files that it names, look for `conflicts`, work
-//! out the `changes`, write `manifests` and `rewrite` others, and count up the `summary`.
+//! An `attempt` has two halves. `decide` reads the table, checks for conflicts and works out what
+//! changes, and writes nothing. `write` turns that into manifests, a Puffin file and a manifest
+//! list. Neither calls a catalog.
 
 mod attempt;
-mod changes;
-mod conflicts;
-mod emptied;
+mod decide;
 mod file_ref;
-mod files;
-mod manifests;
-mod merge;
-mod news;
 mod pending;
-mod rewrite;
 mod summary;
-mod survey;
 mod table_commit;
 mod transaction;
-mod validate;
+mod write;
 
 pub use file_ref::FileRef;
 pub use pending::PendingCommit;
@@ -31,7 +23,7 @@ pub(crate) fn now_ms() -> i64 {
     jiff::Timestamp::now().as_millisecond()
 }
 
-/// 64 random bits. A few of each half of a uuid are fixed.
+/// 64 random bits. Each half of a uuid has a few fixed bits, in different positions.
 pub(crate) fn random() -> u64 {
     let (high, low) = uuid::Uuid::new_v4().as_u64_pair();
     high ^ low

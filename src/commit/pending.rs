@@ -1,11 +1,11 @@
-//! A transaction on its way into a table.
+//! A transaction while it is being committed, across its attempts.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use super::attempt::{Attempt, Reusable};
-use super::files::Files;
+use super::attempt::{Reusable, attempt, parent};
+use super::write::WrittenFiles;
 use super::{SnapshotTransaction, TableCommit, random};
 use crate::error::{Result, ensure, err};
 use crate::manifest::DataFile;
@@ -41,7 +41,7 @@ pub struct PendingCommit {
     snapshot_id: i64,
     /// The specs of the added files, as they were when each was first seen.
     specs: HashMap<i32, PartitionSpec>,
-    files: Files,
+    files: WrittenFiles,
     reusable: Reusable,
     /// The new files that each attempt needs, by its manifest list.
     attempts: HashMap<String, HashSet<String>>,
@@ -54,14 +54,14 @@ impl PendingCommit {
             tx: transaction,
             snapshot_id: (random() >> 1).max(1) as i64,
             specs: HashMap::new(),
-            files: Files::new(),
+            files: WrittenFiles::new(),
             reusable: Reusable::default(),
             attempts: HashMap::new(),
         }
     }
 
-    /// The id of the new snapshot, which is the same in every attempt. A table that has it has
-    /// taken the commit.
+    /// The id of the new snapshot, which is the same in every attempt. If the table has a snapshot
+    /// with this id, the commit has succeeded.
     pub fn snapshot_id(&self) -> i64 {
         self.snapshot_id
     }
@@ -84,10 +84,9 @@ impl PendingCommit {
     ///
     /// Other kinds if a file cannot be read or written. The files that this call wrote are deleted.
     pub fn stage(&mut self, table: &Table) -> Result<TableCommit> {
-        self.pin(table)?;
+        self.prepare(table)?;
         let written = self.files.count();
-        let attempt = Attempt::new(&self.tx, table, self.snapshot_id, &self.files);
-        match attempt.and_then(|attempt| attempt.run(&mut self.reusable)) {
+        match attempt(&self.tx, table, self.snapshot_id, &self.files, &mut self.reusable) {
             Ok((commit, needed)) => {
                 let list = commit.snapshot().manifest_list().unwrap_or_default();
                 self.attempts.insert(list.into(), needed);
@@ -103,11 +102,11 @@ impl PendingCommit {
 
     /// Fills in the defaults from the version of the table that the transaction is based on, and
     /// checks that `table` can still take what was written for that version.
-    fn pin(&mut self, table: &Table) -> Result<()> {
+    fn prepare(&mut self, table: &Table) -> Result<()> {
         let (metadata, id, tx) = (table.metadata(), self.snapshot_id, &mut self.tx);
         if metadata.snapshot(id).is_some() {
-            // The table needs them now, even if the caller answers this error with `abort`.
-            self.files = Files::new();
+            // Forget the files, which the table now needs, in case the caller goes on to `abort`.
+            self.files = WrittenFiles::new();
             self.reusable = Reusable::default();
             return Err(err!(InvalidInput, "the snapshot {id} is committed already"));
         }
@@ -115,7 +114,7 @@ impl PendingCommit {
         let is_same = base.table_uuid().is_none_or(|uuid| metadata.table_uuid() == Some(uuid));
         ensure!(is_same, Conflict, "the table has been replaced by another");
 
-        let head = super::attempt::parent(&base, tx.branch())?;
+        let head = parent(&base, tx.branch())?;
         tx.read_snapshot.get_or_insert(head.map(Snapshot::snapshot_id));
         let default_id = base.default_spec().id();
         let with_spec = |file: DataFile<'static>| match file.spec_id() {
@@ -135,7 +134,8 @@ impl PendingCommit {
         Ok(())
     }
 
-    /// Deletes what the attempts that lost have left, now that the catalog has taken `committed`.
+    /// Call this once the catalog has accepted `committed`. It deletes the files that only earlier,
+    /// unsuccessful attempts needed.
     pub fn finish(self, committed: &Snapshot) {
         if let Some(needed) = committed.manifest_list().and_then(|list| self.attempts.get(list)) {
             self.files.delete_except(needed);

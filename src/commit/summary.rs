@@ -1,20 +1,17 @@
 //! A snapshot's operation and counts, under Java's keys.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
-use super::SnapshotTransaction;
-use super::changes::Marked;
-use crate::error::{Result, ensure};
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestFile};
 use crate::table::{ListedManifest, Snapshot};
 
 const OPERATION: &str = "operation";
 const CHANGED_PARTITIONS: &str = "changed-partition-count";
 
-/// Something that is counted over the files added and those removed.
+/// A quantity that the summary reports as `added-NAME`, `VERB-NAME` and perhaps `total-NAME`.
 struct Measure {
     name: &'static str,
-    /// Data is "deleted", and all else "removed".
+    /// Java says "deleted" of data, and "removed" of everything else.
     verb: &'static str,
     has_total: bool,
     of: fn(&DataFile<'_>) -> i64,
@@ -52,12 +49,13 @@ fn rows(file: &DataFile<'_>, content: FileContent) -> i64 {
     if file.content() == content { file.record_count() } else { 0 }
 }
 
-/// A vector counts with its own share of its Puffin file.
+/// A vector's size is that of its own blob, not of the Puffin file that it shares.
 fn size(file: &DataFile<'_>) -> i64 {
     let share = file.content_size_in_bytes().filter(|_| file.is_deletion_vector());
     share.unwrap_or(file.file_size_in_bytes())
 }
 
+/// Whether the commit computes this key, so that a transaction may not set it.
 pub(super) fn is_computed(key: &str) -> bool {
     let is_measured = |(verb, name): (&str, &str)| {
         let fits =
@@ -73,47 +71,20 @@ fn sum(files: &Files<'_>, of: impl Fn(&DataFile<'_>) -> i64) -> i128 {
     files.iter().map(|file| i128::from(of(file))).sum()
 }
 
+/// The snapshot's `operation`. `added` includes the new vectors.
 pub(super) fn operation(
-    tx: &SnapshotTransaction,
+    is_compaction: bool,
     added: &Files<'_>,
-    vectors: &[Marked],
     removed: &Files<'_>,
-) -> Result<&'static str> {
+) -> &'static str {
     let is_data = |file: &&DataFile<'_>| file.content() == FileContent::Data;
-    let deletes = !vectors.is_empty() || !removed.is_empty() || !added.iter().all(is_data);
-    if tx.is_compaction {
-        let [more, fewer] = [added, removed].map(|all| sum(all, |it| rows(it, FileContent::Data)));
-        ensure!(more <= fewer, InvalidInput, "a compaction cannot turn {fewer} rows into {more}");
-        // If the transaction does not name the snapshot that it read, only this check stops it from
-        // undoing a delete that landed meanwhile.
-        let live_before = fewer - marked_rows(removed, removed.iter().filter_map(stored_vector));
-        let new_vectors = vectors.iter().map(|(file, it)| (file.file_path(), it.cardinality()));
-        let live_after = more - marked_rows(added, new_vectors);
-        ensure!(
-            live_after <= live_before,
-            InvalidInput,
-            "a compaction cannot turn {live_before} live rows into {live_after}: rows that \
-             deletion vectors mark would come back"
-        );
-        return Ok("replace");
-    }
-    Ok(match (added.iter().any(is_data), deletes) {
+    let deletes = !removed.is_empty() || !added.iter().all(is_data);
+    match (added.iter().any(is_data), deletes) {
+        _ if is_compaction => "replace",
         (_, false) => "append",
         (false, true) => "delete",
         (true, true) => "overwrite",
-    })
-}
-
-/// The data file of a vector's entry, and how many of its rows the vector marks.
-fn stored_vector<'a>(file: &&'a DataFile<'static>) -> Option<(&'a str, u64)> {
-    let data_file = file.referenced_data_file().filter(|_| file.is_deletion_vector())?;
-    Some((data_file, file.record_count().try_into().ok()?))
-}
-
-/// How many rows of `files` the `vectors` mark.
-fn marked_rows<'a>(files: &Files<'_>, vectors: impl Iterator<Item = (&'a str, u64)>) -> i128 {
-    let vectors: HashMap<&str, u64> = vectors.collect();
-    files.iter().filter_map(|file| vectors.get(file.file_path())).map(|&n| i128::from(n)).sum()
+    }
 }
 
 /// The counts of manifests, by which a reader can tell that the list was cut.
@@ -133,6 +104,7 @@ pub(super) fn manifest_counts(
         .map(|(name, count)| (format!("manifests-{name}"), count.to_string()))
 }
 
+/// The operation, and the counts of what changed and of what the snapshot holds.
 pub(super) fn summary(
     operation: &str,
     added: &Files<'_>,

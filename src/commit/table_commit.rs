@@ -1,4 +1,4 @@
-//! A commit as data.
+//! A staged commit, which a catalog applies or posts.
 
 use super::now_ms;
 use crate::error::Result;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::FileRef;
-use super::file_ref::Place;
+use super::file_ref::SpecPartition;
 use crate::manifest::{DataFile, FileContent};
 use crate::puffin::DeletionVector;
 use crate::record::FixedEncoding;
@@ -43,7 +43,7 @@ pub struct SnapshotTransaction {
     pub(super) removes: BTreeSet<String>,
     pub(super) dvs: BTreeMap<String, DeletionVector>,
     /// The partitions of the files above, where the caller gave them.
-    pub(super) places: BTreeMap<String, Place>,
+    pub(super) partitions: BTreeMap<String, SpecPartition>,
     pub(super) props: BTreeMap<String, String>,
     branch: Option<String>,
     /// The version of the table that the change was worked out from.
@@ -69,7 +69,7 @@ impl Table {
     }
 }
 
-/// The change.
+/// Describing the change.
 impl SnapshotTransaction {
     /// An empty transaction, based on the table as it will be when the commit starts. If the change
     /// depends on anything that you read from the table, use [`Table::transaction`] instead.
@@ -89,7 +89,7 @@ impl SnapshotTransaction {
     /// alone. It can also remove a delete file, whose rows then come back unless they are gone
     /// otherwise. Nothing is deleted from storage.
     pub fn remove_file(&mut self, file: impl Into<FileRef>) -> &mut Self {
-        let path = self.locate(file.into());
+        let path = self.note_partition(file.into());
         self.removes.insert(path);
         self
     }
@@ -97,7 +97,7 @@ impl SnapshotTransaction {
     /// Deletes these rows of a data file, besides those that are deleted already. The file may be
     /// one that this transaction adds, and is removed if no row is left. Needs format version 3.
     pub fn add_dv(&mut self, file: impl Into<FileRef>, positions: DeletionVector) -> &mut Self {
-        let path = self.locate(file.into());
+        let path = self.note_partition(file.into());
         self.dvs.entry(path).and_modify(|known| known.union_with(&positions)).or_insert(positions);
         self
     }
@@ -109,42 +109,42 @@ impl SnapshotTransaction {
         self
     }
 
-    fn locate(&mut self, FileRef { path, place }: FileRef) -> String {
-        self.places.extend(place.map(|place| (path.clone(), place)));
+    fn note_partition(&mut self, FileRef { path, partition }: FileRef) -> String {
+        self.partitions.extend(partition.map(|partition| (path.clone(), partition)));
         path
     }
 
-    /// Whether it has no file and no vector. Committing it still makes a snapshot.
+    /// Whether the transaction has no file and no vector. Committing it still makes a snapshot.
     pub fn is_empty(&self) -> bool {
         self.adds.is_empty() && self.removes.is_empty() && self.dvs.is_empty()
     }
 
-    /// How many files it adds.
+    /// How many files the transaction adds.
     pub fn num_adds(&self) -> usize {
         self.adds.len()
     }
 
-    /// How many paths it removes.
+    /// How many paths the transaction removes.
     pub fn num_removes(&self) -> usize {
         self.removes.len()
     }
 
-    /// The files that it adds, in the order given.
+    /// The added files, in the order given.
     pub fn adds(&self) -> &[DataFile<'static>] {
         &self.adds
     }
 
-    /// The paths that it removes, sorted.
+    /// The removed paths, sorted.
     pub fn removes(&self) -> impl ExactSizeIterator<Item = &str> {
         self.removes.iter().map(String::as_str)
     }
 
-    /// The rows that it deletes, by the path of their data file.
+    /// The deleted rows, by the path of their data file.
     pub fn dvs(&self) -> &BTreeMap<String, DeletionVector> {
         &self.dvs
     }
 
-    /// Its properties for the snapshot's summary.
+    /// The properties for the snapshot's summary.
     pub fn props(&self) -> &BTreeMap<String, String> {
         &self.props
     }
@@ -154,7 +154,7 @@ impl SnapshotTransaction {
     }
 }
 
-/// How it is committed.
+/// Options for the commit.
 impl SnapshotTransaction {
     /// Commits to this branch instead of `main`. A new branch starts from the head of `main`.
     pub fn set_branch(&mut self, branch: impl Into<String>) -> &mut Self {
@@ -207,7 +207,7 @@ impl SnapshotTransaction {
         self
     }
 
-    /// Refuses to add a path that the table has already. This reads every manifest.
+    /// Makes the commit refuse an added path that the table has already. This reads every manifest.
     pub fn check_adds(&mut self) -> &mut Self {
         self.checks_adds = true;
         self

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use super::{SnapshotTransaction, summary};
+use crate::commit::{SnapshotTransaction, summary};
 use crate::error::{Result, ensure, err, quoted};
 use crate::manifest::{DataFile, FileContent, FileFormat};
 use crate::puffin::DeletionVector;
@@ -13,8 +13,8 @@ use crate::types::{FormatVersion, PartitionSpec, Transform};
 /// How many files' statistics a thread checks at a time. A smaller commit starts no thread.
 const FILES_PER_BATCH: usize = 4096;
 
-/// Returns the paths that the transaction adds.
-pub(super) fn validate<'a>(
+/// Checks the transaction, and returns the paths that it adds.
+pub(in crate::commit) fn validate<'a>(
     tx: &'a SnapshotTransaction,
     metadata: &TableMetadata,
 ) -> Result<HashSet<&'a str>> {
@@ -129,7 +129,7 @@ pub(super) fn check_positions(file: &DataFile<'_>, vector: &DeletionVector) -> R
     }
 }
 
-/// Whether a vector that passed [`check_positions`] leaves no row.
+/// Whether a vector that passed [`check_positions`] deletes every row of the file.
 pub(super) fn covers(vector: &DeletionVector, file: &DataFile<'_>) -> bool {
     !vector.is_empty() && u64::try_from(file.record_count()) == Ok(vector.cardinality())
 }

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::changes::Marked;
-use super::files::Files;
+use super::files::WrittenFiles;
+use crate::commit::decide::NewVector;
 use crate::error::{Result, ensure, err, quoted};
 use crate::manifest::{
     DataFile, FileContent, FileFormat, ManifestContent, ManifestEntry, ManifestFile,
@@ -15,19 +15,19 @@ use crate::storage::{cores, in_file, on_threads};
 use crate::table::{ListedManifest, Properties, Table, TableMetadata};
 use crate::types::{Field, PartitionSpec, Transform, Type, Value};
 
-/// As in Java. Fewer would only make more small manifests.
+/// Java's value. With fewer files for each thread, a commit would leave many small manifests.
 const MIN_FILES_PER_THREAD: usize = 10_000;
 
 /// Where and how one attempt writes.
-pub(super) struct Output<'a> {
-    pub(super) table: &'a Table,
-    pub(super) options: &'a WriteOptions,
-    pub(super) files: &'a Files,
-    pub(super) snapshot_id: i64,
-    pub(super) fixed_encoding: Option<FixedEncoding>,
+pub(in crate::commit) struct CommitWriter<'a> {
+    pub(in crate::commit) table: &'a Table,
+    pub(in crate::commit) options: &'a WriteOptions,
+    pub(in crate::commit) files: &'a WrittenFiles,
+    pub(in crate::commit) snapshot_id: i64,
+    pub(in crate::commit) fixed_encoding: Option<FixedEncoding>,
 }
 
-impl Output<'_> {
+impl CommitWriter<'_> {
     pub(super) fn properties(&self) -> Properties<'_> {
         Properties::of(self.table.metadata())
     }
@@ -50,7 +50,7 @@ impl Output<'_> {
                 err!(InvalidInput, "{path}: the table has no partition spec {spec_id}")
             })?;
             let content = if is_data { ManifestContent::Data } else { ManifestContent::Deletes };
-            // Deletes go in the partition of their data, even if the table no longer tells its type.
+            // Deletes must go in their data's partition, even if its source column is forgotten.
             let fields = self.partition_type(spec, |index, _| match is_data {
                 true => Type::Unknown,
                 false => widest_type(files.iter().filter_map(|file| file.partition().get(index))),
@@ -63,13 +63,13 @@ impl Output<'_> {
                 most => most.min(cores()),
             };
             let shares = Vec::from_iter(files.chunks(files.len().div_ceil(shares)));
-            let write = |share: &&[_]| self.write(share, &metadata, number);
+            let write = |share: &&[_]| self.write_added(share, &metadata, number);
             manifests.extend(on_threads(shares.len(), &shares, write)?.into_iter().flatten());
         }
         Ok(manifests)
     }
 
-    fn write(
+    fn write_added(
         &self,
         files: &[&DataFile<'_>],
         metadata: &ManifestMetadata,
@@ -88,27 +88,28 @@ impl Output<'_> {
         writer.finish()
     }
 
-    /// Writes the vectors into one Puffin file, and returns what manifests are to say of them.
-    pub(super) fn vectors(&self, marked: &[Marked]) -> Result<Vec<DataFile<'static>>> {
-        if marked.is_empty() {
+    /// Writes the vectors into one Puffin file, and returns their entries' `data_file` records.
+    pub(super) fn write_vectors(&self, vectors: &[NewVector]) -> Result<Vec<DataFile<'static>>> {
+        if vectors.is_empty() {
             return Ok(Vec::new());
         }
         let mut writer = PuffinWriter::new();
         let blobs =
-            marked.iter().map(|(data, vector)| writer.write_vector(data.file_path(), vector));
+            vectors.iter().map(|it| writer.write_vector(it.data_file.file_path(), &it.positions));
         let blobs: Vec<_> = blobs.collect::<Result<_>>()?;
         let (bytes, folder) = (writer.finish()?, self.properties().data_folder());
         let locate = |name: &str| format!("{folder}/{name}-deletes.puffin");
         let location = self.files.create(self.table, &bytes, locate)?;
-        let files = marked.iter().zip(blobs).map(|((data, vector), blob)| {
-            let (rows, size) = (vector.cardinality() as i64, bytes.len() as i64);
-            DataFile::new(location.clone(), FileFormat::Puffin, rows, size)
-                .with_content(FileContent::PositionDeletes)
-                .with_spec_id(data.spec_id().unwrap_or(0))
-                .with_partition(data.partition().iter())
-                .with_referenced_data_file(data.file_path().to_owned())
-                .with_content_range(blob.offset() as i64, blob.length() as i64)
-        });
+        let files =
+            vectors.iter().zip(blobs).map(|(NewVector { data_file: data, positions }, blob)| {
+                let (rows, size) = (positions.cardinality() as i64, bytes.len() as i64);
+                DataFile::new(location.clone(), FileFormat::Puffin, rows, size)
+                    .with_content(FileContent::PositionDeletes)
+                    .with_spec_id(data.spec_id().unwrap_or(0))
+                    .with_partition(data.partition().iter())
+                    .with_referenced_data_file(data.file_path().to_owned())
+                    .with_content_range(blob.offset() as i64, blob.length() as i64)
+            });
         Ok(files.collect())
     }
 
@@ -166,7 +167,7 @@ impl Output<'_> {
     }
 }
 
-/// Older files may have the type from before a promotion.
+/// The type that can hold all the values. Older files may have the type from before a promotion.
 fn widest_type<'v>(values: impl Iterator<Item = Value<'v>>) -> Type {
     values.fold(Type::Int, |known, value| match value.borrowed().cast(&known) {
         Some(_) => known,
@@ -195,8 +196,8 @@ fn type_of(value: &Value<'_>) -> Type {
     }
 }
 
-/// The form of `fixed[N]` values in the first manifest that has any.
-pub(super) fn stored_fixed_encoding(
+/// The encoding of `fixed[N]` values in the first manifest that has any.
+pub(in crate::commit) fn stored_fixed_encoding(
     table: &Table,
     manifests: &[ListedManifest],
 ) -> Result<Option<FixedEncoding>> {
@@ -208,9 +209,10 @@ pub(super) fn stored_fixed_encoding(
     for manifest in manifests.iter().filter(has_some).filter(|_| !ids.is_empty()) {
         let location = manifest.file.manifest_path();
         let bytes = table.read(location)?;
-        if let form @ Some(_) = manifest.reader(&bytes).map_err(in_file(location))?.fixed_encoding()
+        if let encoding @ Some(_) =
+            manifest.reader(&bytes).map_err(in_file(location))?.fixed_encoding()
         {
-            return Ok(form);
+            return Ok(encoding);
         }
     }
     Ok(None)

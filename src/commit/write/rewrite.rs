@@ -4,10 +4,9 @@ use std::collections::{BTreeMap, HashMap, btree_map};
 use std::io::Write;
 use std::iter::Peekable;
 
-use super::changes::Drops;
-use super::manifests::Output;
+use super::manifests::CommitWriter;
 use super::merge::{Bin, bins};
-use super::survey::{ManifestKey, key_of};
+use crate::commit::decide::{ManifestKey, Removal, Removals, manifest_key};
 use crate::error::{ErrorKind, Result, ensure};
 use crate::manifest::{
     ManifestContent, ManifestEntry, ManifestFile, ManifestReader, ManifestWriter, Status,
@@ -18,34 +17,36 @@ use crate::types::{Field, FormatVersion, Type};
 use crate::walk::{Fold, Walk};
 
 /// A manifest, and the entries that are removed from it.
-type Source<'a> = (&'a ListedManifest, &'a Drops);
+type Source<'a> = (&'a ListedManifest, &'a Removals);
 
-/// What earlier attempts made of each set of sources.
-pub(super) type Rewritten = HashMap<Vec<(ManifestKey, Drops)>, Vec<ManifestFile>>;
+/// The manifests that earlier attempts wrote, by the sources that they were made from.
+pub(super) type RewrittenManifests = HashMap<Vec<(ManifestKey, Removals)>, Vec<ManifestFile>>;
 
-impl Output<'_> {
-    /// The manifests that take the place of `manifests`: merged, rewritten without the entries in
-    /// `drops`, or as they are.
+impl CommitWriter<'_> {
+    /// The manifests that replace `manifests`: merged, rewritten without the entries in
+    /// `removals`, or as they are.
     pub(super) fn carry<'m>(
         &self,
         manifests: &'m [ListedManifest],
-        drops: &BTreeMap<usize, Drops>,
-        rewritten: &'m mut Rewritten,
+        removals: &BTreeMap<usize, Removals>,
+        rewritten: &'m mut RewrittenManifests,
     ) -> Result<Vec<&'m ManifestFile>> {
-        static NONE: Drops = Drops::new();
-        let source = |place: usize| (&manifests[place], drops.get(&place).unwrap_or(&NONE));
+        static NONE: Removals = Removals::new();
+        let source = |index: usize| (&manifests[index], removals.get(&index).unwrap_or(&NONE));
         let key = |bin: &Bin| {
             let sources = bin.iter().copied().map(source);
-            Vec::from_iter(sources.map(|(manifest, drops)| (key_of(manifest), drops.clone())))
+            Vec::from_iter(
+                sources.map(|(manifest, removals)| (manifest_key(manifest), removals.clone())),
+            )
         };
         let stays = |bin: &Bin| matches!(bin[..], [only] if self.stays(&source(only)));
 
         let bins = bins(manifests, self.properties())?;
-        let todo = bins.iter().filter(|bin| !stays(bin) && !rewritten.contains_key(&key(bin)));
-        let (todo, storage) = (Vec::from_iter(todo), self.table.storage());
-        // The bins share the reads that may be in flight.
-        let reads = storage.concurrency() / todo.len().max(1);
-        let done = in_parallel(storage, &todo, |bin| {
+        let unwritten = bins.iter().filter(|bin| !stays(bin) && !rewritten.contains_key(&key(bin)));
+        let (unwritten, storage) = (Vec::from_iter(unwritten), self.table.storage());
+        // Divide the storage's concurrent reads among the bins.
+        let reads = storage.concurrency() / unwritten.len().max(1);
+        let done = in_parallel(storage, &unwritten, |bin| {
             Ok((
                 key(bin),
                 self.rewrite_bin(&Vec::from_iter(bin.iter().copied().map(source)), reads)?,
@@ -63,13 +64,13 @@ impl Output<'_> {
     }
 
     /// Whether a manifest goes into the new list unread. One whose counts show no live file is
-    /// rewritten, which drops it if the counts are right and corrects them if they are wrong.
+    /// rewritten, which removals it if the counts are right and corrects them if they are wrong.
     fn stays(&self, source: &Source<'_>) -> bool {
         self.may_stay(source) && source.0.file.live_files_count() != Some(0)
     }
 
     /// Whether the new list would be valid with this manifest as it is.
-    fn may_stay(&self, (manifest, drops): &Source<'_>) -> bool {
+    fn may_stay(&self, (manifest, removals): &Source<'_>) -> bool {
         let (file, version) = (&manifest.file, self.table.metadata().format_version());
         // Version 1 may lack the counts that later lists need, and only the entries tell them.
         let is_counted = |status| file.files_count(status).and(file.rows_count(status)).is_some();
@@ -79,7 +80,7 @@ impl Output<'_> {
             && file.content() == ManifestContent::Data
             && file.first_row_id().is_none();
         let may_lose_row_ids = needs_row_ids && file.live_files_count() == Some(0);
-        drops.is_empty() && !manifest.is_inline && has_counts && !may_lose_row_ids
+        removals.is_empty() && !manifest.is_inline && has_counts && !may_lose_row_ids
     }
 
     /// An entry that cannot be written again, such as one without its sequence number, must not
@@ -112,7 +113,7 @@ impl Output<'_> {
         let (mut first, listed) = (open(0)?, &sources[0].0.file);
         let mut fields =
             self.partition_type(first.spec, |index, id| stored_type(&first.reader, index, id));
-        // Null in place of a field that was never stored would let filters skip matching files, so
+        // Null in index of a field that was never stored would let filters skip matching files, so
         // such a manifest keeps its short tuples. It is never merged, since the writer refuses.
         let keeps_tuples =
             sources.len() == 1 && !first.reader.missing_partition_fields().is_empty();
@@ -120,14 +121,15 @@ impl Output<'_> {
             fields = first.reader.partition_type().to_vec();
             first.reader = first.reader.with_stored_tuples();
         }
-        // The table may have forgotten that a field is `fixed[N]`, and so have no form to follow.
+        // The table may have forgotten that a field is `fixed[N]`, and so have no encoding to follow.
         let encoding = self.fixed_encoding.or(first.reader.fixed_encoding()).unwrap_or_default();
         let metadata = self.metadata(listed.content(), first.spec, fields)?;
         let (metadata, mut bytes) = (metadata.with_fixed_encoding(encoding), Vec::new());
         let mut writer = ManifestWriter::with_options(&mut bytes, &metadata, self.options)?;
         let walks = [Ok(first)].into_iter().chain((1..sources.len()).map(open));
-        for (walk, (manifest, drops)) in walks.zip(sources) {
-            self.copy(walk?, drops, &mut writer).map_err(in_file(manifest.file.manifest_path()))?;
+        for (walk, (manifest, removals)) in walks.zip(sources) {
+            self.copy(walk?, removals, &mut writer)
+                .map_err(in_file(manifest.file.manifest_path()))?;
         }
         let written = writer.finish()?;
         if written.is_empty() {
@@ -140,13 +142,13 @@ impl Output<'_> {
     fn copy(
         &self,
         walk: Walk<'_, '_>,
-        drops: &Drops,
+        removals: &Removals,
         writer: &mut ManifestWriter<impl Write>,
     ) -> Result<()> {
-        let (drops, snapshot_id) = (drops.iter().peekable(), self.snapshot_id);
-        let mut fold = CopyFold { writer, drops, snapshot_id };
+        let (removals, snapshot_id) = (removals.iter().peekable(), self.snapshot_id);
+        let mut fold = CopyFold { writer, removals, snapshot_id };
         walk.fold(&mut fold)?;
-        ensure!(fold.drops.next().is_none(), Corrupt, "it has changed since it was searched");
+        ensure!(fold.removals.next().is_none(), Corrupt, "it has changed since it was searched");
         Ok(())
     }
 }
@@ -154,15 +156,17 @@ impl Output<'_> {
 /// Writes a manifest's live entries again, apart from those that the commit removes.
 struct CopyFold<'a, W> {
     writer: &'a mut ManifestWriter<W>,
-    drops: Peekable<btree_map::Iter<'a, u64, bool>>,
+    removals: Peekable<btree_map::Iter<'a, u64, Removal>>,
     snapshot_id: i64,
 }
 
 impl<W: Write> Fold for CopyFold<'_, W> {
     #[inline]
     fn entry(&mut self, index: u64, entry: ManifestEntry<'_>) -> Result<()> {
-        match self.drops.next_if(|(dropped, _)| **dropped == index) {
-            Some((_, true)) => self.writer.write(&entry.as_deleted(self.snapshot_id)),
+        match self.removals.next_if(|(removed, _)| **removed == index) {
+            Some((_, Removal::MarkDeleted)) => {
+                self.writer.write(&entry.as_deleted(self.snapshot_id))
+            }
             None if entry.is_alive() => self.writer.write(&entry.as_existing()),
             _ => Ok(()),
         }
@@ -175,9 +179,9 @@ impl<W: Write> Fold for CopyFold<'_, W> {
 }
 
 /// The type that a manifest has for a partition field.
-fn stored_type(reader: &ManifestReader<'_>, place: usize, id: i32) -> Type {
+fn stored_type(reader: &ManifestReader<'_>, index: usize, id: i32) -> Type {
     let stored = reader.partition_type();
-    let same = stored.iter().find(|it| it.id() == id).or(stored.get(place));
+    let same = stored.iter().find(|it| it.id() == id).or(stored.get(index));
     // With no values to go by, any type will do that every version has.
     same.map(Field::field_type).filter(|it| **it != Type::Unknown).cloned().unwrap_or(Type::Int)
 }

@@ -1,4 +1,4 @@
-//! The files that a commit has written.
+//! Creating a commit's files, and deleting those that it turns out not to need.
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -8,19 +8,19 @@ use crate::error::Result;
 use crate::storage::{Storage, in_file};
 use crate::table::Table;
 
-type Written = Vec<(Arc<dyn Storage>, String)>;
+type Locations = Vec<(Arc<dyn Storage>, String)>;
 
 #[derive(Debug)]
-pub(super) struct Files {
+pub(in crate::commit) struct WrittenFiles {
     commit_id: uuid::Uuid,
-    named: AtomicUsize,
-    written: Mutex<Written>,
+    next_number: AtomicUsize,
+    written: Mutex<Locations>,
 }
 
-impl Files {
-    pub(super) fn new() -> Self {
-        let (named, written) = Default::default();
-        Self { commit_id: uuid::Uuid::new_v4(), named, written }
+impl WrittenFiles {
+    pub(in crate::commit) fn new() -> Self {
+        let (next_number, written) = Default::default();
+        Self { commit_id: uuid::Uuid::new_v4(), next_number, written }
     }
 
     /// Stores a file under the location that `locate` makes of a unique name.
@@ -30,33 +30,33 @@ impl Files {
         bytes: &[u8],
         locate: impl FnOnce(&str) -> String,
     ) -> Result<String> {
-        let number = self.named.fetch_add(1, Ordering::Relaxed);
+        let number = self.next_number.fetch_add(1, Ordering::Relaxed);
         let location = locate(&format!("{}-{number}", self.commit_id));
-        // Noted first, because a write that fails may have happened all the same.
+        // Record it first, because a write that reports an error may have succeeded.
         self.written().push((table.shared_storage(), location.clone()));
         table.storage().create(&location, bytes).map_err(in_file(&location))?;
         Ok(location)
     }
 
-    pub(super) fn count(&self) -> usize {
+    pub(in crate::commit) fn count(&self) -> usize {
         self.written().len()
     }
 
     /// Deletes all but the first `count` files.
-    pub(super) fn delete_after(&self, count: usize) {
+    pub(in crate::commit) fn delete_after(&self, count: usize) {
         delete(self.written().drain(count..));
     }
 
-    pub(super) fn delete_except(&self, kept: &HashSet<String>) {
+    pub(in crate::commit) fn delete_except(&self, kept: &HashSet<String>) {
         delete(self.written().extract_if(.., |(_, location)| !kept.contains(location)));
     }
 
-    fn written(&self) -> MutexGuard<'_, Written> {
+    fn written(&self) -> MutexGuard<'_, Locations> {
         self.written.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-/// A file that stays is only an orphan, and the commit's own outcome is what the caller needs.
+/// Errors are ignored: a file that stays is only an orphan, and must not hide the commit's outcome.
 fn delete(files: impl Iterator<Item = (Arc<dyn Storage>, String)>) {
     files.for_each(|(storage, location)| _ = storage.delete(&location));
 }
