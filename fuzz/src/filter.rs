@@ -1,5 +1,6 @@
 //! Any text as a filter, on a table with a column of each type.
 
+use std::collections::HashSet;
 use std::sync::{Arc, LazyLock};
 
 use iceberg_manifest::{Expr, Table, Type, Value};
@@ -24,7 +25,7 @@ const NESTED: &str = r#"[
 /// Each column is a number, or these bytes of it.
 const ROWS: [i64; 5] = [0, -1, 0x6162_6364, i64::MIN, i64::MAX];
 
-pub const SEEDS: [&str; 10] = [
+pub const SEEDS: [&str; 12] = [
     "b = true OR NOT (i < -2147483648 AND l >= 9223372036854775807)",
     "i IN (0, -1, 1.5) AND l NOT IN (1e3) OR l <> 0",
     "f BETWEEN -0.0 AND 1e39 OR d IS NOT NAN AND d <= 'Infinity'",
@@ -35,6 +36,8 @@ pub const SEEDS: [&str; 10] = [
     "s LIKE 'dc%' OR s NOT LIKE 'é_%' AND s > 'it''s' AND s IS NULL",
     "u <= 'f79c3e09-677c-4bbd-a479-3f349cb785e7' OR x = X'00ff'",
     "p.q < 1 OR p IS NULL AND p.r IS NOT NULL OR v.w = 1 OR \"p.s\" LIKE 'a%'",
+    "DATE '1970-01-01' <= day AND `tz` < CAST('+12024-01-31' AS TIMESTAMP) OR d IN (NaN, 1::real)",
+    "bucket(4, l) != 3 AND hours(ts) < 0 OR starts_with(truncate(2, field_id(12)), '%') OR opaque('f')",
 ];
 
 /// A file for each row, with exact bounds and no null.
@@ -70,15 +73,25 @@ fn cell(number: i64, of: &Type) -> Value<'static> {
 }
 
 /// A row without nulls matches a filter or its negation, so one of them must keep its file.
+/// No file can match both wholly.
 /// Returns whether the text was a filter on the table.
 pub fn check(text: &str) -> bool {
-    let Ok(filter) = text.parse::<Expr>() else { return false };
+    let from_json = || Expr::from_json(text, TABLE.0.metadata().current_schema());
+    let Ok(filter) = text.parse::<Expr>().or_else(|_| from_json()) else { return false };
+    assert_eq!(filter.to_string().parse::<Expr>().unwrap(), filter);
     let (table, storage) = &*TABLE;
     // Or its log of reads would grow until a long run hits the memory cap.
     storage.take_reads();
-    let scan = |filter| table.scan().filter(filter).threads(1).explain(true);
+    let scan = |filter| table.scan().filter(filter).threads(1).explain(true).residuals(true);
     let Ok(mut tasks) = try_plan(scan(!filter.clone())) else { return false };
+    let schema = table.metadata().current_schema();
+    if let Ok(json) = filter.to_json(schema) {
+        _ = Expr::from_json(&json, schema);
+    }
     tasks.extend(plan(scan(filter)));
+    let whole = tasks.iter().filter(|task| task.residual() == Some(&true.into()));
+    let whole = Vec::from_iter(whole.map(|task| task.data_file().file_path()));
+    assert_eq!(whole.len(), HashSet::<_>::from_iter(&whole).len(), "{whole:?} match both");
     for path in ROWS.map(|number| number.to_string()) {
         assert!(tasks.iter().any(|task| task.data_file().file_path() == path), "{path} is lost");
     }

@@ -40,6 +40,7 @@ public final class Peer {
       case "plan" -> Scans.plan(Commits.load(path), request);
       case "rows" -> Scans.rows(Commits.load(path), request);
       case "totals" -> Scans.totals(Commits.load(path), request);
+      case "residuals" -> Residuals.of(request);
       case "update" -> Rest.update(path, request.get("body").asText());
       default -> throw new IllegalArgumentException("unknown request " + request);
     };

@@ -4,6 +4,7 @@
 mod manifests;
 mod ours;
 mod request;
+mod residuals;
 mod their_manifests;
 mod theirs;
 

@@ -47,6 +47,8 @@ pub fn answer(path: &str, verb: Verb) -> crate::Result<Json> {
             let findings = Table::open(path)?.verify(snapshot)?.findings;
             findings.iter().map(|it| format!("{:?}: {it}", it.severity)).collect()
         }
+        Verb::Residuals(request) => crate::residuals::residuals(&request)?,
+        Verb::Normalize { schema, filters } => crate::residuals::normalize(&schema, &filters)?,
         Verb::Rows { .. } => return Err("the crate reads no rows".into()),
     })
 }

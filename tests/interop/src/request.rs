@@ -40,6 +40,11 @@ pub enum Verb {
     Verify {
         snapshot: i64,
     },
+    Residuals(crate::residuals::Request),
+    Normalize {
+        schema: Json,
+        filters: Vec<String>,
+    },
 }
 
 #[derive(Deserialize)]

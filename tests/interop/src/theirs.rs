@@ -67,7 +67,9 @@ pub async fn answer(catalog: &impl Catalog, path: &str, verb: Verb) -> Result<Js
             }
             rows.into()
         }
-        Verb::Stage { .. } | Verb::Verify { .. } => return Err("only the crate does that".into()),
+        Verb::Stage { .. } | Verb::Verify { .. } | Verb::Residuals(_) | Verb::Normalize { .. } => {
+            return Err("only the crate does that".into());
+        }
     })
 }
 
