@@ -12,7 +12,9 @@ use std::path::Path;
 use arbitrary::Unstructured;
 use flate2::read::DeflateDecoder;
 use iceberg_manifest::{Codec, FileHeader, FileKind, Status};
-use iceberg_manifest_fuzz::{avro, check, filter, limits, plan, puffin, sample::Sample};
+use iceberg_manifest_fuzz::{
+    avro, catalog, check, commit, filter, limits, plan, puffin, sample::Sample,
+};
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
 
@@ -51,6 +53,20 @@ fn main() {
     for (index, input) in puffin::files().enumerate() {
         assert!(puffin::check_file(&input) > 0, "file {index} has no vector, so it tests little");
         save("puffin", &index.to_string(), &input);
+    }
+    let commits = ("commit", commit::seeds(&mut random), commit::check as fn(&[u8]) -> usize);
+    for (target, inputs, check) in
+        [commits, ("catalog", catalog::seeds(&mut random), catalog::check)]
+    {
+        let accepted: usize = inputs.iter().map(|input| check(input)).sum();
+        assert!(
+            accepted >= inputs.len(),
+            "the seeds of {target} commit little, so they test little"
+        );
+        inputs
+            .iter()
+            .enumerate()
+            .for_each(|(index, input)| save(target, &index.to_string(), input));
     }
     std::env::args().skip(1).for_each(|folder| add_folder(Path::new(&folder)));
 }

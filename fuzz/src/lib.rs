@@ -1,11 +1,16 @@
 //! What the fuzz targets and their seeds share. A check that fails panics.
 
 pub mod avro;
+pub mod catalog;
 pub mod check;
+pub mod commit;
 pub mod filter;
 pub mod plan;
 pub mod puffin;
 pub mod sample;
+#[allow(dead_code, unused_imports)]
+#[path = "../../tests/commit/support/mod.rs"]
+mod support;
 #[path = "../../tests/planner/support/mod.rs"]
 pub mod tables;
 
