@@ -1,4 +1,4 @@
-//! Values as text, in the forms of the spec's JSON single-value serialization.
+//! Formatting values as text, following the spec's JSON single-value serialization.
 
 use std::fmt;
 
@@ -7,7 +7,7 @@ use jiff::civil::{self, Date};
 use super::Value;
 use super::value::{MICROS_PER_DAY, NANOS_PER_DAY};
 
-/// The year, month and day of any number of days since 1970.
+/// Converts days since 1970 to a year, month and day, for any number of days.
 pub(super) fn civil_date(days: i64) -> (i64, i8, i8) {
     // jiff stops at the year 9999, but the calendar repeats every 400 years.
     const DAYS_PER_CYCLE: i64 = 146_097;
@@ -20,10 +20,12 @@ pub(super) fn civil_date(days: i64) -> (i64, i8, i8) {
 fn date(f: &mut fmt::Formatter<'_>, days: i64) -> fmt::Result {
     match civil_date(days) {
         (year @ 0..=9999, month, day) => write!(f, "{year:04}-{month:02}-{day:02}"),
+        // ISO 8601 requires a sign on years outside 0 to 9999.
         (year, month, day) => write!(f, "{year:+05}-{month:02}-{day:02}"),
     }
 }
 
+/// Writes a time of day. `per_day` is the number of ticks in a day, which sets the precision.
 fn time(f: &mut fmt::Formatter<'_>, ticks: i64, per_day: i64) -> fmt::Result {
     let per_second = per_day / 86_400;
     let (s, fraction) = (ticks.div_euclid(per_second), ticks.rem_euclid(per_second));
@@ -60,7 +62,7 @@ impl fmt::Display for Value<'_> {
             Self::TimestamptzNs(n) => timestamp(f, n, NANOS_PER_DAY, "+00:00"),
             Self::String(ref text) => f.write_str(text),
             Self::Uuid(bytes) => write!(f, "{}", uuid::Uuid::from_bytes(bytes)),
-            Self::Binary(ref bytes) => bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}")),
+            Self::Binary(ref bytes) => f.write_str(&hex::encode(bytes)),
         }
     }
 }

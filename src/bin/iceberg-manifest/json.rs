@@ -1,6 +1,6 @@
 //! JSON lines that are safe to show on a terminal.
 
-use std::fmt::{self, Display};
+use std::fmt::Display;
 use std::io::{self, BufWriter, StdoutLock, Write};
 
 use iceberg_manifest::Value;
@@ -59,15 +59,9 @@ impl<T: Display> Serialize for Text<T> {
 #[derive(Clone)]
 pub(crate) struct Hex<T>(pub(crate) T);
 
-impl<T: AsRef<[u8]>> Display for Hex<T> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Value::Binary(self.0.as_ref().into()).fmt(f)
-    }
-}
-
 impl<T: AsRef<[u8]>> Serialize for Hex<T> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        to.collect_str(self)
+        to.serialize_str(&hex::encode(&self.0))
     }
 }
 

@@ -162,6 +162,7 @@ fn with<F, T>(file: F, value: Option<T>, set: impl FnOnce(F, T) -> F) -> F {
     }
 }
 
+/// Bytes that deserialize from a string of hex digits.
 struct Hex(Vec<u8>);
 
 impl AsRef<[u8]> for Hex {
@@ -173,13 +174,9 @@ impl AsRef<[u8]> for Hex {
 impl<'de> Deserialize<'de> for Hex {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let text = String::deserialize(from)?;
-        let digit = |byte: &u8| char::from(*byte).to_digit(16);
-        let byte = |pair: &[u8]| Some((digit(&pair[0])? * 16 + digit(pair.get(1)?)?) as u8);
-        let bytes = text.as_bytes().chunks(2).map(byte).collect::<Option<_>>();
         let start = || format!("{text:.80}");
-        bytes
-            .map(Self)
-            .ok_or_else(|| D::Error::custom(format!("{:?} is not bytes in hex", start())))
+        let invalid = |_| D::Error::custom(format!("{:?} is not bytes in hex", start()));
+        hex::decode(&text).map(Self).map_err(invalid)
     }
 }
 
