@@ -7,15 +7,15 @@ use std::{fmt, io};
 /// There is an example at [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What went wrong, for callers who react to it.
+/// The category of an [`Error`], for callers that handle some failures differently from others.
 ///
 /// There is an example at [`Error`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum ErrorKind {
-    /// A file is damaged, or is not what it should be.
+    /// A file is damaged, or is not the expected kind of file.
     Corrupt,
-    /// A file is sound but uses something that this crate does not implement.
+    /// A file is valid but uses a feature that this crate does not implement.
     Unsupported,
     /// A size or depth is over a limit. See [`ReadOptions`](crate::ReadOptions).
     Limit,
@@ -25,17 +25,17 @@ pub enum ErrorKind {
     NotFound,
     /// Reading or writing bytes failed.
     Io,
-    /// Another commit changed what a transaction rests on. Nothing was committed; read the table
-    /// again, and make a new transaction.
+    /// Another commit changed data that the transaction depends on. Nothing was committed; read the
+    /// table again, and make a new transaction.
     Conflict,
     /// Another commit came first. Nothing was committed, and the transaction may be tried again.
     LostRace,
-    /// A commit may or may not have happened, so its files must be kept. Look at the table before
-    /// trying again.
+    /// A commit may or may not have happened, so its files must be kept. Check the table's state
+    /// before trying again.
     CommitStateUnknown,
 }
 
-/// An error: a [kind](Error::kind), and a message that names the place and the cause.
+/// An error: a [kind](Error::kind), and a message that says where it happened and why.
 ///
 /// The wording of messages may change between releases. Text quoted from files is escaped, so
 /// messages are safe to print.
@@ -47,6 +47,7 @@ pub enum ErrorKind {
 /// ```
 pub struct Error(Box<Inner>);
 
+/// The contents of an [`Error`]. They are boxed so that a `Result` stays small on hot paths.
 struct Inner {
     kind: ErrorKind,
     message: String,
@@ -54,7 +55,7 @@ struct Inner {
 }
 
 impl Error {
-    /// An error of your own, as a [`Catalog`](crate::Catalog) must return.
+    /// Creates an error, for example to return from your own [`Catalog`](crate::Catalog).
     #[cold]
     #[inline(never)]
     pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
@@ -66,12 +67,12 @@ impl Error {
         self.0.kind
     }
 
-    /// The failure behind an error that was made from an [`io::Error`].
+    /// The underlying I/O error, if this error was converted from an [`io::Error`].
     pub fn io_error(&self) -> Option<&io::Error> {
         self.0.io.as_ref()
     }
 
-    /// Puts a place in front of the message.
+    /// Prefixes the message with where the error happened, such as a file, block or field.
     #[cold]
     #[inline(never)]
     pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
@@ -79,7 +80,8 @@ impl Error {
         self
     }
 
-    /// Changes who is to blame: the same bad JSON is the caller's fault or a file's.
+    /// Changes the kind. The same invalid JSON, for example, is `InvalidInput` when the caller
+    /// passed it and `Corrupt` when it came from a file.
     #[cold]
     pub(crate) fn with_kind(mut self, kind: ErrorKind) -> Self {
         self.0.kind = kind;
@@ -127,7 +129,7 @@ macro_rules! ensure {
 
 pub(crate) use {ensure, err};
 
-/// Foreign text as it appears in a message: quoted, escaped, and cut if long.
+/// Formats untrusted text for an error message: quoted, escaped, and truncated to 500 bytes.
 pub(crate) fn quoted(text: impl AsRef<[u8]>) -> String {
     const MAX_BYTES: usize = 500;
     let text = text.as_ref();

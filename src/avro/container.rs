@@ -1,4 +1,4 @@
-//! Splitting a container file into its header and blocks.
+//! Splitting an Avro object container file into its header and blocks.
 
 use std::fmt;
 
@@ -6,18 +6,20 @@ use super::{Cursor, MAGIC, SyncMarker};
 use crate::compress::Codec;
 use crate::error::{Result, ensure, err};
 
-/// A container's metadata, borrowed from the file.
+/// The parsed header of a container file. Keys and values borrow from the file.
 #[derive(Clone)]
 pub(crate) struct Header<'a> {
     pub(crate) metadata: Vec<(&'a [u8], &'a [u8])>,
     pub(crate) codec: Codec,
-    /// The blocks, from the first.
+    /// An iterator over the file's blocks, positioned at the first one.
     pub(crate) blocks: Blocks<'a>,
 }
 
 impl<'a> Header<'a> {
+    /// Parses the header at the start of `file`, reading at most `max_bytes`.
     pub(crate) fn parse(file: &'a [u8], max_bytes: usize) -> Result<Self> {
         ensure!(!file.is_empty(), Corrupt, "the file is empty");
+        // A file that ends inside the magic bytes is reported below as truncated.
         let is_avro = file.starts_with(MAGIC) || MAGIC.starts_with(file);
         ensure!(is_avro, Corrupt, "not an Avro container (wrong magic bytes)");
         let allowed = &file[..file.len().min(max_bytes)];
@@ -39,12 +41,13 @@ impl<'a> Header<'a> {
         Ok(header)
     }
 
-    /// The value of a key. As in any Avro map, the last one counts.
+    /// The value of a key. As in any Avro map, the last value wins if a key is repeated.
     pub(crate) fn get(&self, key: &str) -> Option<&'a [u8]> {
         self.metadata.iter().rfind(|(name, _)| *name == key.as_bytes()).map(|&(_, value)| value)
     }
 }
 
+/// Reads the header's key-value pairs into `metadata`, and returns the sync marker.
 fn read_header<'a>(
     cursor: &mut Cursor<'a>,
     metadata: &mut Vec<(&'a [u8], &'a [u8])>,
@@ -58,12 +61,14 @@ fn read_header<'a>(
     cursor.array()
 }
 
-/// A run of records, still compressed.
+/// One block of a container file, still compressed.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Block<'a> {
-    /// Its position in the file, counting from 1.
+    /// The block's ordinal in the file, counting from 1.
     pub(crate) number: usize,
+    /// The byte offset of the block in the file.
     pub(crate) offset: usize,
+    /// The number of records in the block.
     pub(crate) count: u64,
     pub(crate) data: &'a [u8],
 }
@@ -74,37 +79,43 @@ impl fmt::Display for Block<'_> {
     }
 }
 
-/// The blocks of a file. After an error, they go on from the next one that can be found.
+/// An iterator over the blocks of a file. After an error, it continues from the next block that it
+/// can find.
 #[derive(Clone)]
 pub(crate) struct Blocks<'a> {
     file: &'a [u8],
     sync: SyncMarker,
+    /// The byte range that is still to be read is `offset..end`.
     offset: usize,
     end: usize,
+    /// The number of blocks before `offset`.
     number: usize,
 }
 
-/// A block as its own numbers describe it.
+/// A block as delimited by its own record count and byte size, which may be damaged.
 struct Frame<'a> {
     count: u64,
     data: &'a [u8],
     /// Whether the file's sync marker follows the data.
     is_synced: bool,
+    /// The file offset just after the block's sync marker.
     end: usize,
 }
 
-/// Neighbouring blocks.
+/// A range of consecutive blocks.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct BlockRun {
-    /// How many blocks come before.
+    /// The number of blocks in the file before this run.
     number: usize,
     offset: usize,
     end: usize,
+    /// The number of records in the run.
     pub(crate) count: u64,
 }
 
 impl<'a> Blocks<'a> {
-    /// Groups the blocks into runs of `count` records or a block more.
+    /// Groups the blocks into runs. Each run ends with the block that brings it to at least `count`
+    /// records, so only the last run can have fewer.
     pub(crate) fn runs(mut self, count: u64) -> Result<Vec<BlockRun>> {
         let mut runs: Vec<BlockRun> = Vec::new();
         while let Some(block) = self.next().transpose()? {
@@ -123,19 +134,20 @@ impl<'a> Blocks<'a> {
         Ok(runs)
     }
 
-    /// Leaves out all but one of this file's [runs](Self::runs).
+    /// Restricts iteration to one of this file's [runs](Self::runs).
     pub(crate) fn keep(&mut self, run: BlockRun) {
         (self.number, self.offset, self.end) = (run.number, run.offset, run.end);
     }
 
-    /// Where the next block starts.
+    /// The file offset of the next block.
     pub(crate) fn offset(&self) -> usize {
         self.offset
     }
 
-    /// How much of the file these blocks are: 1, unless others were [left out](Self::keep).
+    /// The fraction of the file that these blocks cover. Before iteration, this is 1 unless they
+    /// were [restricted](Self::restrict_to) to one run.
     pub(crate) fn share_of_file(&self) -> f64 {
-        // The first run counts the header as its own.
+        // The header counts as part of the first run, so that the fractions add up to 1.
         let start = if self.number == 0 { 0 } else { self.offset };
         (self.end - start) as f64 / self.file.len() as f64
     }
@@ -144,6 +156,7 @@ impl<'a> Blocks<'a> {
         self.file.len()
     }
 
+    /// Reads the record count, data and sync marker of the block at `offset`.
     fn frame(&self, offset: usize) -> Result<Frame<'a>> {
         let mut cursor = Cursor::new(&self.file[offset..]);
         let count = cursor.long().map_err(|error| error.at("record count"))?;
@@ -159,8 +172,12 @@ impl<'a> Blocks<'a> {
         })
     }
 
-    /// Where to go on after a damaged block. That is past the next sync marker, unless the block
-    /// lost only its own: then a sound block follows it, and ends at the next marker.
+    /// The offset at which to continue after a damaged block.
+    ///
+    /// This is normally just after the next sync marker. But if only the block's own marker is
+    /// damaged, the next marker belongs to the following block, which would then be lost. So if a
+    /// valid block starts where the damaged one claims to end, and ends at that marker, reading
+    /// continues with that block.
     #[cold]
     fn resume(&self) -> usize {
         let marker = memchr::memmem::find(&self.file[self.offset..], &self.sync);

@@ -5,8 +5,10 @@ use wide::u8x64;
 use super::CONTINUATION_BITS;
 use crate::error::{Error, Result, ensure, err};
 
-/// The bytes not yet read. Slow paths take and return plain slices, so that the cursor of a hot
-/// loop can stay in registers.
+/// A reader over a slice, which holds the bytes not yet read.
+///
+/// Out-of-line slow paths take plain slices instead of `&mut self`, so that a hot loop can keep its
+/// cursor in registers.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cursor<'a> {
     rest: &'a [u8],
@@ -28,9 +30,11 @@ impl<'a> Cursor<'a> {
     pub(crate) fn long(&mut self) -> Result<i64> {
         if let Some(word) = self.rest.first_chunk() {
             let word = u64::from_le_bytes(*word);
+            // A varint ends at the first byte whose continuation bit is clear.
             let ends = !word & CONTINUATION_BITS;
             if ends != 0 {
                 self.rest = &self.rest[ends.trailing_zeros() as usize / 8 + 1..];
+                // `ends ^ (ends - 1)` masks off the bytes that follow the varint.
                 return Ok(unzigzag(join_groups(word & (ends ^ (ends - 1)))));
             }
         }
@@ -74,11 +78,12 @@ impl<'a> Cursor<'a> {
         Ok(byte == 1)
     }
 
-    /// Reads `bytes` or a `string`.
+    /// Reads an Avro `bytes` or `string` value: a length, then that many bytes.
     #[inline(always)]
     pub(crate) fn bytes(&mut self) -> Result<&'a [u8]> {
         let length = match *self.rest {
-            // One byte and not negative.
+            // Fast path for a length that takes one byte (high bit clear) and is not negative (low
+            // bit clear, in zigzag encoding).
             [byte, ref rest @ ..] if byte & 0x81 == 0 => {
                 self.rest = rest;
                 i64::from(byte >> 1)
@@ -102,18 +107,20 @@ impl<'a> Cursor<'a> {
         Ok(*bytes)
     }
 
-    /// Reads how many items the next block of an array or map has; zero ends it.
+    /// Reads the item count of the next block of an array or map. A count of zero ends the array.
     #[inline(always)]
     pub(crate) fn any_item_count(&mut self) -> Result<u64> {
         let count = self.small_long()?;
         if count < 0 {
-            // The block's size in bytes. The items are walked anyway, to check them.
+            // A negative count is followed by the block's size in bytes. The size is ignored,
+            // because the items are read anyway to validate them.
             self.small_long()?;
         }
         Ok(count.unsigned_abs())
     }
 
-    /// The same, for items that take at least a byte each.
+    /// Like [`any_item_count`](Self::any_item_count), for items that take at least one byte each. A
+    /// count above the number of bytes left is an error, which bounds the caller's loop.
     #[inline(always)]
     pub(crate) fn item_count(&mut self) -> Result<usize> {
         let (count, left) = (self.any_item_count()?, self.rest.len());
@@ -123,17 +130,19 @@ impl<'a> Cursor<'a> {
         Ok(count as usize)
     }
 
-    /// Steps over `count` varints by counting their last bytes, 64 bytes at a time.
+    /// Skips `count` varints by counting their final bytes, 64 bytes at a time.
     ///
-    /// Returns false, without moving, near the end of the data or if any takes five bytes or more.
-    /// Shorter ones are all valid ints, so what this skips needs no other check.
+    /// Returns false, without moving, near the end of the data or if any varint takes five bytes or
+    /// more. Every shorter varint is a valid int, so the skipped bytes need no other validation.
     #[inline(always)]
     pub(crate) fn skip_short_varints(&mut self, mut count: usize) -> bool {
         let mut rest = self.rest;
         while count > 0 {
             let Some(chunk) = rest.first_chunk() else { return false };
+            // Bit `i` is the continuation bit of byte `i`, so each clear bit ends a varint.
             let going_on = u8x64::from_array(*chunk).to_bitmask();
             let (found, last) = nth_or_last_bit(!going_on, count);
+            // Four continuation bits in a row mean a varint of five bytes or more.
             let pairs = going_on & (going_on >> 1);
             if (pairs & (pairs >> 2)).trailing_zeros() <= last {
                 return false;
@@ -145,12 +154,14 @@ impl<'a> Cursor<'a> {
         true
     }
 
-    /// Steps over up to `count` pairs of an int and bytes, and returns how many are left.
+    /// Skips up to `count` pairs of an int key and a `bytes` value, and returns how many are left.
     ///
-    /// Stops at the int `until`, near the end of the data, or at a pair whose int takes over two
-    /// bytes or whose length takes over one. What this skips needs no other check.
+    /// Stops before the pair whose key is `until`, near the end of the data, or at a pair whose key
+    /// takes more than two bytes or whose length takes more than one. The skipped pairs need no
+    /// other validation.
     #[inline(always)]
     pub(crate) fn skip_short_pairs(&mut self, mut count: usize, until: Option<i32>) -> usize {
+        // Zigzag-encode the wanted key once, instead of decoding every key.
         let until = until.map(|int| ((int << 1) ^ (int >> 31)) as u32);
         while count > 0 {
             let (int, length, rest) = match *self.rest {
@@ -162,8 +173,9 @@ impl<'a> Cursor<'a> {
             };
             self.rest = match (length, rest) {
                 _ if until == Some(int) => break,
-                // Most bounds take eight bytes. With a branch for those, the processor goes on to
-                // the next pair without waiting for this length to load.
+                // Most bounds take eight bytes (16 in zigzag encoding). A separate branch for them
+                // lets the processor predict where the next pair starts, without waiting for this
+                // length to load.
                 (16, [_, _, _, _, _, _, _, _, rest @ ..]) => rest,
                 _ if length & 0x81 == 0 && usize::from(length) / 2 <= rest.len() => {
                     &rest[usize::from(length) / 2..]
@@ -176,25 +188,30 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// How many bits are set, and the place of the `n`th of them (from 1) or else of the last.
+/// Returns the number of set bits, and the position of the `n`th set bit (counting from 1). If
+/// fewer than `n` bits are set, the position is that of the last one.
 #[inline(always)]
 fn nth_or_last_bit(bits: u64, n: usize) -> (usize, u32) {
     const ONES: u64 = 0x0101_0101_0101_0101;
+    // A parallel population count: first within every two bits, then four, then eight.
     let twos = bits - (bits >> 1 & (0x55 * ONES));
     let fours = (twos & (0x33 * ONES)) + (twos >> 2 & (0x33 * ONES));
-    // Each byte now counts the bits up to its own end.
+    // After the multiplication, each byte holds the number of set bits in that byte and all lower
+    // ones.
     let sums = ((fours + (fours >> 4)) & (0x0f * ONES)).wrapping_mul(ONES);
     let found = (sums >> 56) as usize;
     if found <= n {
         return (found, (bits | 1).ilog2());
     }
+    // Subtracting `n` from every byte leaves the high bit set where the running count has reached
+    // `n`. `byte` is the bit offset of the first such byte.
     let byte =
         (((sums | CONTINUATION_BITS) - n as u64 * ONES) & CONTINUATION_BITS).trailing_zeros() & 56;
     let before = usize::from((sums << 8 >> byte) as u8);
     (found, byte + u32::from(BIT_PLACES[usize::from((bits >> byte) as u8)][(n - before - 1) % 8]))
 }
 
-/// For each byte, the places of its set bits.
+/// For each byte value, the positions of its set bits, from the lowest.
 static BIT_PLACES: [[u8; 8]; 256] = {
     let (mut places, mut index) = ([[0; 8]; 256], 0);
     while index < 256 * 8 {
@@ -211,7 +228,7 @@ fn unzigzag(zigzag: u64) -> i64 {
     (zigzag >> 1) as i64 ^ -((zigzag & 1) as i64)
 }
 
-/// Joins the low seven bits of each byte.
+/// Concatenates the low seven bits of each byte, which drops the continuation bits of a varint.
 #[inline(always)]
 fn join_groups(word: u64) -> u64 {
     let word = (word & 0x007f_007f_007f_007f) | (word & 0x7f00_7f00_7f00_7f00) >> 1;
@@ -219,14 +236,17 @@ fn join_groups(word: u64) -> u64 {
     (word & 0x0000_0000_0fff_ffff) | (word & 0x0fff_ffff_0000_0000) >> 4
 }
 
+/// The slow path for reading a varint. Returns its value and its length in bytes.
 #[inline(never)]
 fn long_by_bytes(bytes: &[u8]) -> Result<(i64, usize)> {
-    // Every entry has a snapshot id, which takes nine or ten bytes.
+    // Every entry has a snapshot id, which usually takes nine or ten bytes, so decode the first
+    // eight at once when they all have continuation bits.
     let word = bytes.first_chunk().map_or(0, |word| u64::from_le_bytes(*word));
     let (mut zigzag, done) =
         if !word & CONTINUATION_BITS == 0 { (join_groups(word), 8) } else { (0, 0) };
     for (index, &byte) in bytes.iter().enumerate().take(10).skip(done) {
-        // Like Java, drop what a tenth byte has beyond 64 bits. Scripts write such snapshot ids.
+        // Like Java, ignore the bits of a tenth byte that do not fit in 64. Some scripts write such
+        // snapshot ids.
         zigzag |= u64::from(byte & 0x7f) << (7 * index);
         if byte < 0x80 {
             return Ok((unzigzag(zigzag), index + 1));

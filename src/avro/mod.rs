@@ -1,4 +1,4 @@
-//! Avro's binary encoding, schemas and container files. Nothing here knows of Iceberg.
+//! Avro's binary encoding, schemas and container files. This module is independent of Iceberg.
 
 mod container;
 mod cursor;
@@ -19,7 +19,7 @@ pub(crate) use writer::Writer;
 /// The bytes that every container starts with.
 const MAGIC: &[u8; 4] = b"Obj\x01";
 
-/// The high bit of each byte, which is set when a varint goes on.
+/// The high bit of each byte in a word. In a varint, it is set on every byte but the last.
 const CONTINUATION_BITS: u64 = 0x8080_8080_8080_8080;
 
 /// The random marker that follows a container's header and each of its blocks.

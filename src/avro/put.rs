@@ -6,6 +6,7 @@ use super::CONTINUATION_BITS;
 #[inline(always)]
 pub(crate) fn put_long(out: &mut Vec<u8>, value: i64) {
     let zigzag = zigzag(value);
+    // Above 56 bits, the varint no longer fits in one eight-byte word.
     if zigzag >= 1 << 56 {
         return put_by_bytes(out, zigzag);
     }
@@ -13,11 +14,15 @@ pub(crate) fn put_long(out: &mut Vec<u8>, value: i64) {
     put_first(out, word.to_le_bytes(), length);
 }
 
-/// Appends an int and a long. The usual pair takes one store, since each waits for the last.
+/// Appends an int and then a long. A typical pair is written with a single store, because each
+/// store has to wait for the buffer length that the previous one produced.
 #[inline(always)]
 pub(crate) fn put_int_and_long(out: &mut Vec<u8>, int: i32, long: i64) {
+    // Fast path: the int takes one byte and the long at most five. Neither is negative, so zigzag
+    // encoding just doubles them.
     if let (0..0x40, 0..0x4_0000_0000) = (int, long) {
-        // Each sum moves the bits above a group up by one: fewer steps, for five groups.
+        // Adding the bits above a seven-bit group to the word shifts them up by one, which makes
+        // room for a continuation bit. For five groups this takes fewer steps than `split_groups`.
         let word = (1..5).fold(2 * long as u64, |word, n| word + (word & u64::MAX << (8 * n - 1)));
         let (word, length) = mark_groups(word);
         return put_first(out, ((2 * int as u64) | (word << 8)).to_le_bytes(), 1 + length);
@@ -26,7 +31,7 @@ pub(crate) fn put_int_and_long(out: &mut Vec<u8>, int: i32, long: i64) {
     put_long(out, long);
 }
 
-/// Appends an int and `bytes`, likewise.
+/// Appends an int and then a `bytes` value, with as few stores as possible for a typical pair.
 #[inline(always)]
 pub(crate) fn put_int_and_bytes(out: &mut Vec<u8>, int: i32, bytes: &[u8]) {
     match (int, bytes) {
@@ -44,15 +49,18 @@ pub(crate) fn put_int_and_bytes(out: &mut Vec<u8>, int: i32, bytes: &[u8]) {
     }
 }
 
-/// The varint of a word with seven bits in each byte, and its length.
+/// Sets the continuation bits in a word that has seven bits in each byte. Returns the varint and
+/// its length in bytes.
 #[inline(always)]
 fn mark_groups(word: u64) -> (u64, usize) {
-    // Not `leading_zeros`, whose portable instruction is slow on AMD.
+    // This avoids `leading_zeros`, because the instruction that it compiles to on baseline x86-64
+    // is slow on AMD processors.
     let spare_bits = (word | 1).swap_bytes().trailing_zeros() & 56;
     (word | CONTINUATION_BITS >> 8 >> spare_bits, 8 - spare_bits as usize / 8)
 }
 
-/// Copying a known size takes no call, so copy all and then cut.
+/// Appends the first `length` of `bytes`. Copying all eight and then truncating is faster, because
+/// a copy of constant size needs no call to `memcpy`.
 #[inline(always)]
 fn put_first(out: &mut Vec<u8>, bytes: [u8; 8], length: usize) {
     let end = out.len() + length;
@@ -60,7 +68,7 @@ fn put_first(out: &mut Vec<u8>, bytes: [u8; 8], length: usize) {
     out.truncate(end);
 }
 
-/// Appends one that nearly always takes one or two bytes: an id, a length or a count.
+/// Appends an int or a long that nearly always takes one or two bytes: an id, a length or a count.
 #[inline(always)]
 pub(crate) fn put_small_long(out: &mut Vec<u8>, value: i64) {
     match zigzag(value) {
@@ -70,11 +78,11 @@ pub(crate) fn put_small_long(out: &mut Vec<u8>, value: i64) {
     }
 }
 
-/// Appends `bytes` or a `string`.
+/// Appends an Avro `bytes` or `string` value.
 #[inline(always)]
 pub(crate) fn put_bytes(out: &mut Vec<u8>, bytes: &[u8]) {
     put_small_long(out, bytes.len() as i64);
-    // Most bounds are numbers, and copying a known size takes no call.
+    // Most bounds are eight-byte numbers, and a copy of constant size needs no call to `memcpy`.
     match <[u8; 8]>::try_from(bytes) {
         Ok(word) => out.extend_from_slice(&word),
         Err(_) => out.extend_from_slice(bytes),
@@ -96,7 +104,7 @@ fn zigzag(value: i64) -> u64 {
     ((value << 1) ^ (value >> 63)) as u64
 }
 
-/// Spreads 56 bits over the low seven of each byte.
+/// Splits 56 bits into eight groups of seven, one in the low bits of each byte.
 #[inline(always)]
 fn split_groups(bits: u64) -> u64 {
     let word = (bits & 0x0000_0000_0fff_ffff) | (bits << 4 & 0x0fff_ffff_0000_0000);
@@ -104,6 +112,7 @@ fn split_groups(bits: u64) -> u64 {
     (word & 0x007f_007f_007f_007f) | (word << 1 & 0x7f00_7f00_7f00_7f00)
 }
 
+/// The slow path for writing a varint, one byte at a time.
 #[inline(never)]
 fn put_by_bytes(out: &mut Vec<u8>, mut zigzag: u64) {
     while zigzag >= 0x80 {

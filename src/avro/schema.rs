@@ -1,7 +1,7 @@
 //! Parsing the schema in a container's header.
 //!
-//! Only what decides the bytes is checked. Writers get names and defaults wrong, and neither
-//! changes how a record reads.
+//! Only the parts that determine the binary encoding are validated. Some writers produce invalid
+//! names and defaults, and neither affects how a record is decoded.
 
 use std::collections::HashMap;
 
@@ -10,10 +10,12 @@ use serde_json::Value as Json;
 
 use crate::error::{Result, ensure, err, quoted};
 
-/// A type's place in its [`Schema`]. Types refer to each other by it, so named ones may recur.
+/// The index of a type in its [`Schema`]. Types refer to each other by index, so that named types
+/// can be recursive.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct NodeId(usize);
 
+/// An Avro type. Nested types refer to their children by [`NodeId`].
 #[derive(Debug)]
 pub(crate) enum Kind {
     Null,
@@ -31,19 +33,22 @@ pub(crate) enum Kind {
     Union(Vec<NodeId>),
     Record {
         fields: Vec<Field>,
-        /// The types of the fields that take any bytes, so that skipping costs no more than them.
+        /// The types of the fields that take at least one byte. Skipping a record visits only
+        /// these, so empty fields cost no time.
         stored: Vec<NodeId>,
     },
 }
 
+/// A type in a schema, with its attributes.
 #[derive(Debug)]
 pub(crate) struct Node {
     pub(crate) kind: Kind,
     pub(crate) attributes: Attributes,
-    /// Whether every value takes no bytes.
+    /// Whether every value of this type is encoded as zero bytes, as `null` is.
     pub(crate) is_empty: bool,
 }
 
+/// A field of an Avro record.
 #[derive(Debug)]
 pub(crate) struct Field {
     pub(crate) name: String,
@@ -51,7 +56,7 @@ pub(crate) struct Field {
     pub(crate) attributes: Attributes,
 }
 
-/// The keys of a type or field whose values are not nested, such as `logicalType`.
+/// The scalar JSON attributes of a type or field, such as `logicalType` and `field-id`.
 #[derive(Debug, Default)]
 pub(crate) struct Attributes(Vec<(String, Json)>);
 
@@ -71,13 +76,14 @@ impl Attributes {
         self.get(key)?.as_str()
     }
 
-    /// An integer, which some writers quote.
+    /// An integer attribute. Some writers store it as a string, which is accepted too.
     pub(crate) fn integer(&self, key: &str) -> Option<i64> {
         let value = self.get(key)?;
         value.as_i64().or_else(|| value.as_str()?.trim().parse().ok())
     }
 }
 
+/// A parsed Avro schema, as a flat list of its types.
 #[derive(Debug)]
 pub(crate) struct Schema {
     nodes: Vec<Node>,
@@ -91,6 +97,7 @@ impl Schema {
         let within = nesting(text) <= max_nesting;
         ensure!(within, Limit, "nested too deeply: the limit is {max_nesting} levels");
         let mut deserializer = serde_json::Deserializer::from_slice(text);
+        // The depth was checked above against the caller's limit, which may exceed serde_json's.
         deserializer.disable_recursion_limit();
         let json = Json::deserialize(&mut deserializer)
             .and_then(|json| deserializer.end().map(|()| json))
@@ -109,7 +116,7 @@ impl std::ops::Index<NodeId> for Schema {
     }
 }
 
-/// How deep the brackets of a JSON text go, found without recursion.
+/// The greatest nesting depth of the brackets in a JSON text, computed without recursion.
 fn nesting(text: &[u8]) -> usize {
     let (mut depth, mut deepest, mut in_string) = (0_usize, 0, false);
     let mut bytes = text.iter();
@@ -126,6 +133,7 @@ fn nesting(text: &[u8]) -> usize {
     deepest
 }
 
+/// Builds the nodes of a [`Schema`] from its JSON.
 #[derive(Default)]
 struct Parser<'j> {
     nodes: Vec<Node>,
@@ -133,7 +141,8 @@ struct Parser<'j> {
     named: HashMap<(&'j str, &'j str), NodeId>,
 }
 
-/// Enough for any real namespace. Each use of a name hashes its namespace again.
+/// The longest namespace allowed, which is far above any real one. Each reference to a named type
+/// hashes its namespace again, so an unlimited length would make parsing quadratic.
 const MAX_NAMESPACE_BYTES: usize = 1024;
 
 impl<'j> Parser<'j> {
@@ -177,6 +186,7 @@ impl<'j> Parser<'j> {
 
     /// Parses a named type. It is registered first, since a record may refer to itself.
     fn define(&mut self, kind: &str, json: &'j Json, enclosing: &'j str) -> Result<NodeId> {
+        // `Enum` is a placeholder until the real kind is known.
         let id = self.add(Kind::Enum, json);
         let namespace = json["namespace"].as_str().unwrap_or(enclosing);
         let full_name = split_name(json["name"].as_str().unwrap_or_default(), namespace);
@@ -223,6 +233,7 @@ impl<'j> Parser<'j> {
     }
 }
 
+/// Splits a name into namespace and simple name. A name without a dot is in `namespace`.
 fn split_name<'j>(name: &'j str, namespace: &'j str) -> (&'j str, &'j str) {
     name.rsplit_once('.').unwrap_or((namespace, name))
 }

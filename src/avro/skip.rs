@@ -1,4 +1,4 @@
-//! Stepping over a value of any type.
+//! Skipping a value of any Avro type.
 
 use super::{Cursor, Kind, NodeId, Schema};
 use crate::error::{Result, err};
@@ -9,6 +9,7 @@ pub(crate) fn skip<'a>(schema: &Schema, id: NodeId, mut cursor: Cursor<'a>) -> R
     Ok(cursor)
 }
 
+/// Skips a value that may nest at most `levels` deep.
 fn skip_within(schema: &Schema, id: NodeId, cursor: &mut Cursor<'_>, levels: usize) -> Result<()> {
     let too_deep = || err!(Limit, "nested too deeply: the limit is {} levels", schema.max_nesting);
     let levels = levels.checked_sub(1).ok_or_else(too_deep)?;
@@ -20,7 +21,8 @@ fn skip_within(schema: &Schema, id: NodeId, cursor: &mut Cursor<'_>, levels: usi
         Kind::Double => _ = cursor.fixed(8)?,
         Kind::Bytes | Kind::String => _ = cursor.bytes()?,
         &Kind::Fixed(size) => _ = cursor.fixed(size)?,
-        // Any number of empty items is legal, and must not be counted through.
+        // An array can legally declare any number of zero-byte items, so looping over them could
+        // take practically forever.
         &Kind::Array(item) if schema[item].is_empty => while cursor.any_item_count()? > 0 {},
         kind @ &(Kind::Array(item) | Kind::Map(item)) => {
             while let count @ 1.. = cursor.item_count()? {

@@ -6,23 +6,27 @@ use super::{MAGIC, SyncMarker, put_bytes, put_long};
 use crate::compress::{Codec, Compressor};
 use crate::error::{Result, ensure};
 
+/// Writes an Avro container file, collecting records into blocks and compressing each block.
 pub(crate) struct Writer<W> {
     out: W,
     codec: Codec,
     compressor: Compressor,
     sync: SyncMarker,
+    /// The uncompressed size at which the open block is closed.
     block_bytes: usize,
-    /// The open block's records, and how many they are.
+    /// The encoded records of the open block. `count` is their number.
     records: Vec<u8>,
     count: i64,
-    /// Set while the open block follows one of another file, and so ends where that does.
+    /// Set while the open block tracks a block of another file. It then ends where that block ends,
+    /// instead of at `block_bytes`.
     mirrors: bool,
     compressed: Vec<u8>,
-    /// Bytes on their way out. The header waits here for the first block, so that a writer that
-    /// gets no further writes nothing, and each block takes one call of an unbuffered `out`.
+    /// Bytes not yet written to `out`. The header is held here until the first block, so that a
+    /// writer that is dropped before then writes nothing. Each block also reaches `out` in a single
+    /// call, so `out` needs no buffering.
     pending: Vec<u8>,
     written: u64,
-    /// Set once a block may be lost or half written.
+    /// Set once a block may have been lost or partly written.
     failed: bool,
 }
 
@@ -78,15 +82,20 @@ impl<W: Write> Writer<W> {
         if is_full { self.close_block() } else { Ok(()) }
     }
 
-    /// Starts a block that may turn out equal to one of `size` bytes in another file. Small blocks
-    /// are better joined, and huge ones divided.
+    /// Starts a block that may turn out identical to a source block in another file, which has the
+    /// given codec and uncompressed size.
+    ///
+    /// This does nothing if the codec differs, or if the source block is so small that it is better
+    /// merged or so large that it is better split.
     pub(crate) fn mirror(&mut self, codec: Codec, size: usize) -> Result<()> {
         let sizes = self.block_bytes / 2..self.block_bytes.saturating_mul(4);
         self.mirrors = codec == self.codec && sizes.contains(&size);
         if self.mirrors { self.close_block() } else { Ok(()) }
     }
 
-    /// Ends that block, given the other's `records` and the `data` that they compress to.
+    /// Ends the block that [`begin_block_copy`](Self::begin_block_copy) started. If its bytes equal
+    /// the source block's `records`, the source's compressed `data` is written as it is. Otherwise
+    /// the block is compressed as usual.
     pub(crate) fn end_mirror(&mut self, records: &[u8], data: &[u8]) -> Result<()> {
         match std::mem::take(&mut self.mirrors) {
             true => self.send((self.records == records).then_some(data)),
@@ -104,13 +113,16 @@ impl<W: Write> Writer<W> {
         self.records.len() as u64
     }
 
-    /// Sends the open block out. An empty one is left out: Java would take it for the file's end.
+    /// Compresses and writes the open block. An empty block is omitted, because Java would treat it
+    /// as the end of the file.
     pub(crate) fn close_block(&mut self) -> Result<()> {
         self.send(None)
     }
 
+    /// Writes the open block, using `compressed` as its data if that is given.
     fn send(&mut self, compressed: Option<&[u8]>) -> Result<()> {
         self.check()?;
+        // Cleared at the end, so that any early return leaves the writer marked as failed.
         self.failed = true;
         if self.count > 0 {
             let data = match compressed {

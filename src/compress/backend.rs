@@ -1,20 +1,22 @@
-//! What every compression library is wrapped in.
+//! The traits that wrap each compression library.
 
 use crate::error::Result;
 
-/// Compresses block after block.
+/// Compresses blocks one at a time, reusing its state between them.
 pub(super) trait Encode: Sized {
-    /// An encoder for a level that the codec has, or for the back end's default.
+    /// Creates an encoder. `level` must be valid for the codec; `None` selects the back end's
+    /// default.
     fn new(level: Option<u32>) -> Result<Self>;
 
     /// Compresses `block` into the start of `out`, and returns the compressed size.
     fn encode(&mut self, block: &[u8], out: &mut Vec<u8>) -> Result<usize>;
 }
 
-/// Decompresses block after block.
+/// Decompresses blocks one at a time, reusing its state between them.
 pub(super) trait Decode {
     fn new() -> Self;
 
-    /// Returns how much of `out` was filled, or `None` if `out` is too small.
+    /// Decompresses `data` into the start of `out`. Returns the decompressed size, or `None` if
+    /// `out` is too small.
     fn decode(&mut self, data: &[u8], out: &mut [u8]) -> Result<Option<usize>>;
 }

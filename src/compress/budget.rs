@@ -4,7 +4,7 @@
 
 use std::sync::{Condvar, Mutex, PoisonError};
 
-/// As much as one block may take by default.
+/// The total budget, which equals the default limit on the size of one block.
 const BUDGET_BYTES: usize = 512 << 20;
 
 /// Buffers up to this size are not counted, so ordinary blocks take no lock.
@@ -13,16 +13,18 @@ const UNCOUNTED_BYTES: usize = 4 << 20;
 static RESERVED_BYTES: Mutex<usize> = Mutex::new(0);
 static RELEASED: Condvar = Condvar::new();
 
-/// Some bytes of the budget, which are given back on drop.
+/// A reserved part of the budget, which is released on drop.
 #[derive(Default)]
 pub(super) struct Reservation(usize);
 
 impl Reservation {
-    /// Waits until the budget has room for a buffer of `bytes`.
+    /// Releases the current reservation, waits until the budget has room for a buffer of `bytes`,
+    /// and reserves that much.
     pub(super) fn resize(&mut self, bytes: usize) {
         // A thread holds nothing while it waits, so two can never wait for each other.
         *self = Self(0);
         if bytes > UNCOUNTED_BYTES {
+            // A request above the whole budget would otherwise wait forever.
             let bytes = bytes.min(BUDGET_BYTES);
             let reserved = RESERVED_BYTES.lock().unwrap_or_else(PoisonError::into_inner);
             let waited = RELEASED.wait_while(reserved, |reserved| *reserved + bytes > BUDGET_BYTES);

@@ -7,9 +7,9 @@ use crate::error::{Error, Result, err, quoted};
 /// How the blocks of a manifest or manifest list are compressed.
 ///
 /// Zstandard, as this crate writes it, and Snappy have a checksum for each block. Null and deflate
-/// have none, so a damaged byte there may read as another value.
+/// have none, so with those codecs a damaged byte can go unnoticed and change a value.
 ///
-/// Codecs parse from their names in a file's header (and from `zstd`), and print as them.
+/// Codecs parse from, and print as, their names in an Avro header. `zstd` also parses.
 ///
 /// There is an example at [`WriteOptions`](crate::WriteOptions).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -1,4 +1,4 @@
-//! Compressing with whichever codec a file has.
+//! Compressing blocks with a codec that is chosen at run time.
 
 use std::ops::RangeInclusive;
 
@@ -6,7 +6,7 @@ use super::backend::Encode;
 use super::{Codec, deflate, snappy, zstandard};
 use crate::error::{Result, ensure, err};
 
-/// Compresses block after block.
+/// Compresses the blocks of one file.
 pub(crate) struct Compressor(Encoder);
 
 enum Encoder {
@@ -36,7 +36,7 @@ impl Compressor {
         }))
     }
 
-    /// Compresses `block`, using `buffer` for the result if it needs one.
+    /// Returns the compressed block, which is in `buffer`. The null codec returns `block` itself.
     pub(crate) fn compress<'a>(
         &mut self,
         block: &'a [u8],

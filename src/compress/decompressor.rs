@@ -1,18 +1,19 @@
-//! Decompressing with whichever codec a file has, within a limit.
+//! Decompressing blocks with a codec that is chosen at run time, up to a size limit.
 
 use super::backend::Decode;
 use super::budget::Reservation;
 use super::{Codec, deflate, snappy, zstandard};
 use crate::error::{Result, ensure, err};
 
-/// Decompresses block after block into one buffer.
+/// Decompresses the blocks of one file, one at a time, into a reused buffer.
 pub(crate) struct Decompressor {
     decoder: Decoder,
     buffer: Vec<u8>,
     /// How much of the buffer the last block fills.
     filled: usize,
     max_bytes: usize,
-    /// The buffer's part of the shared budget, if it counts against it.
+    /// The buffer's reservation in the shared memory budget, or `None` if the budget does not
+    /// apply.
     reservation: Option<Reservation>,
 }
 
@@ -34,13 +35,15 @@ impl Decompressor {
         Self { decoder, buffer: Vec::new(), filled: 0, max_bytes, reservation: None }
     }
 
-    /// Makes a large block wait until the other threads have left room for it. A thread must use
-    /// only one such decompressor at a time, or it could wait for itself.
+    /// Counts the buffer against the process-wide memory budget, so that loading a large block
+    /// waits until other threads have left room for it. A thread must use only one such
+    /// decompressor at a time, or it could deadlock waiting for itself.
     pub(crate) fn share_budget(&mut self) {
         self.reservation = Some(Reservation::default());
     }
 
-    /// The decompressed bytes of `data`, which must be what was last [loaded](Self::load).
+    /// The decompressed bytes of `data`, which must be the block that was last
+    /// [loaded](Self::load). The null codec returns `data` itself, without a copy.
     #[inline(always)]
     pub(crate) fn records<'a>(&'a self, data: &'a [u8]) -> &'a [u8] {
         match self.decoder {
@@ -49,6 +52,7 @@ impl Decompressor {
         }
     }
 
+    /// Decompresses a block into the buffer, which grows as needed up to the size limit.
     pub(crate) fn load(&mut self, data: &[u8]) -> Result<()> {
         let max = self.max_bytes;
         let too_large =
@@ -57,8 +61,9 @@ impl Decompressor {
             self.filled = 0;
             return if data.len() <= max { Ok(()) } else { Err(too_large()) };
         }
-        // Deflate does not state its size, so guess: enough for a usual block of 64,000 bytes,
-        // without clearing that much for a small file.
+        // Deflate does not store the decompressed size, so start from a guess and retry with a
+        // larger buffer. The guess covers a usual block of 64,000 bytes, but avoids zeroing that
+        // much memory for a small file.
         let mut size = data.len().saturating_mul(8).min(96 << 10).max(data.len().saturating_mul(3));
         loop {
             self.grow(size.min(max))?;

@@ -1,4 +1,4 @@
-//! Raw deflate on the C library libdeflate.
+//! Raw deflate, using the C library libdeflate.
 
 use std::cell::Cell;
 
@@ -24,6 +24,7 @@ impl Decode for Decoder {
     }
 
     fn decode(&mut self, data: &[u8], out: &mut [u8]) -> Result<Option<usize>> {
+        // `try_with` fails, where `with` would panic, if the thread is already shutting down.
         let mut decompressor = SPARE.try_with(Cell::take).ok().flatten().unwrap_or_default();
         let outcome = decompressor.deflate_decompress(data, out);
         _ = SPARE.try_with(|spare| spare.set(Some(decompressor)));

@@ -1,11 +1,11 @@
-//! Zstandard on the reference C library.
+//! Zstandard, using the reference C library.
 
 use zstd::zstd_safe::{self, DCtx, zstd_sys::ZSTD_ErrorCode};
 
 use super::backend::{Decode, Encode};
 use crate::error::{Result, err};
 
-/// The library returns its error codes negated.
+/// The error code for an output buffer that is too small. The library negates its error codes.
 const TOO_SMALL: usize = (ZSTD_ErrorCode::ZSTD_error_dstSize_tooSmall as usize).wrapping_neg();
 
 pub(super) struct Decoder(DCtx<'static>);
@@ -26,8 +26,9 @@ impl Decode for Decoder {
     }
 }
 
-/// Whether `data` is one frame that states a size within `room`. The library also says "too small"
-/// of a damaged frame that outgrows its own stated size, and a larger buffer would not help there.
+/// Whether `data` is a single frame whose declared size is at most `room`. The library also reports
+/// "too small" for a damaged frame that exceeds its own declared size, and retrying with a larger
+/// buffer would not help then.
 fn claims_to_fit(data: &[u8], room: usize) -> bool {
     zstd_safe::find_frame_compressed_size(data) == Ok(data.len())
         && matches!(zstd_safe::get_frame_content_size(data), Ok(Some(n)) if n <= room as u64)
@@ -38,7 +39,7 @@ pub(super) struct Encoder(zstd::bulk::Compressor<'static>);
 impl Encode for Encoder {
     fn new(level: Option<u32>) -> Result<Self> {
         let mut compressor = zstd::bulk::Compressor::new(level.unwrap_or(1) as i32)?;
-        // Without it, about half of all flipped bits decode to other entries unnoticed.
+        // Without a checksum, about half of all flipped bits silently decode to different entries.
         compressor.include_checksum(true)?;
         Ok(Self(compressor))
     }

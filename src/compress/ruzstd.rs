@@ -1,4 +1,4 @@
-//! Zstandard on ruzstd, which has one level and always writes a checksum.
+//! Zstandard, using the pure-Rust ruzstd, which has one level and always writes a checksum.
 
 use ruzstd::decoding::{FrameDecoder, errors::FrameDecoderError};
 use ruzstd::encoding::{CompressionLevel, compress};

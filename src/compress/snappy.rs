@@ -14,7 +14,8 @@ impl Decode for Decoder {
         let (data, checksum) = data.split_last_chunk().unwrap_or((&[], &[0; 4]));
         let filled = match snap::raw::Decoder::new().decompress(data, out) {
             Ok(filled) => filled,
-            // Snappy expands by less than 32, so a larger claim is damage.
+            // Snappy data expands less than 32 times. If a buffer of that size is still too small,
+            // the declared size is damaged, and the buffer should not grow further.
             Err(snap::Error::BufferTooSmall { .. }) if out.len() / 32 < data.len() => {
                 return Ok(None);
             }

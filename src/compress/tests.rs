@@ -1,4 +1,4 @@
-//! Every back end against the other one for its codec.
+//! Tests each back end against the other back end of the same codec.
 
 use fastrand::Rng;
 
@@ -49,7 +49,7 @@ fn each_back_end_reads_what_each_writes() {
     assert_round_trips::<snappy::Encoder, snappy::Decoder>(&[None]);
 }
 
-/// fastavro leaves part of a zlib checksum there.
+/// fastavro leaves part of a zlib checksum after the deflate stream.
 #[test]
 fn deflate_ignores_bytes_after_the_end_of_the_stream() {
     let data = [encoded::<libdeflate::Encoder>(b"records", None), vec![1, 2, 3]].concat();

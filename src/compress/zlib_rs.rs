@@ -1,17 +1,19 @@
-//! Raw deflate on zlib-rs.
+//! Raw deflate, using the pure-Rust zlib-rs.
 
 use flate2::{Compress, Compression, Decompress, FlushCompress, FlushDecompress, Status};
 
 use super::backend::{Decode, Encode};
 use crate::error::{Result, err};
 
-/// Level 1 of zlib-rs uses fixed Huffman codes, and writes a fifth more than Java.
+/// Level 1 of zlib-rs uses fixed Huffman codes and its output is 20% larger than Java's, so the
+/// default is level 2.
 const DEFAULT_LEVEL: u32 = 2;
 
 pub(super) struct Decoder(Decompress);
 
 impl Decode for Decoder {
     fn new() -> Self {
+        // `false` selects raw deflate, without the zlib header, as Avro requires.
         Self(Decompress::new(false))
     }
 
@@ -31,6 +33,7 @@ pub(super) struct Encoder(Compress);
 
 impl Encode for Encoder {
     fn new(level: Option<u32>) -> Result<Self> {
+        // Levels 10 to 12 exist only in libdeflate.
         let level = level.unwrap_or(DEFAULT_LEVEL).min(9);
         Ok(Self(Compress::new(Compression::new(level), false)))
     }

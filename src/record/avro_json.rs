@@ -1,4 +1,4 @@
-//! The schemas that go in the header of a new file, as Java would write them.
+//! The record schemas that go in the header of a new file, as Java would write them.
 
 use std::collections::HashSet;
 
@@ -11,7 +11,8 @@ use super::partition::decimal_width;
 use crate::error::{Result, ensure, err, quoted};
 use crate::types::{Field, FormatVersion, Schema, Type};
 
-/// A record's schema in both of its JSON forms.
+/// A record's schema as Avro JSON and as Iceberg JSON, for the header keys `avro.schema` and
+/// `iceberg.schema`.
 #[derive(Clone, Debug)]
 pub(crate) struct RecordSchema {
     pub(crate) avro: String,
@@ -67,9 +68,10 @@ fn field(column: &Column, version: FormatVersion, partition: &[Field]) -> Field 
     Field::new(column.id, column.name, column.presence(version) == Presence::Required, field_type)
 }
 
-/// Converts Iceberg types to Avro's, which allows one definition of each name.
+/// Converts Iceberg types to Avro types.
 #[derive(Default)]
 struct Converter {
+    /// The named types emitted so far. Avro allows only one definition of each name.
     defined: HashSet<String>,
 }
 
@@ -141,6 +143,7 @@ impl Converter {
         })
     }
 
+    /// Defines a `fixed` type on its first use, and refers to it by name afterwards.
     fn fixed(&mut self, name: String, mut node: Json) -> Json {
         if !self.defined.insert(name.clone()) {
             return name.into();
@@ -151,7 +154,9 @@ impl Converter {
     }
 }
 
-/// Escapes a name as Java does: by UTF-16 unit, keeping the letters and digits of every script.
+/// Makes a valid Avro name as Java does. Letters and digits of every script are kept, a leading
+/// digit gets an underscore before it, and any other UTF-16 unit except `_` becomes `_x` and its
+/// hex code.
 fn avro_name(name: &str) -> String {
     let mut escaped = String::with_capacity(name.len());
     for (index, unit) in name.encode_utf16().enumerate() {

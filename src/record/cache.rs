@@ -1,7 +1,7 @@
-//! The plans and schemas that this process has made.
+//! Process-wide caches of decode plans and record schemas.
 //!
-//! Making either takes longer than reading or writing a small manifest, and a table's files share a
-//! few of them.
+//! Building either takes longer than reading or writing a small manifest, and the files of a table
+//! share only a few distinct ones.
 
 use std::sync::{Arc, Mutex, PoisonError};
 
@@ -9,15 +9,16 @@ use super::{Plan, RecordSchema};
 use crate::error::Result;
 use crate::types::{Field, FormatVersion};
 
-/// These bound each cache at a few megabytes. Java's schema takes 4 KB.
+/// These two limits keep each cache to a few megabytes. Java's manifest schema takes 4 KB.
 const MAX_ITEMS: usize = 32;
 const MAX_SCHEMA_BYTES: usize = 32 << 10;
 
-/// The most recently used comes first.
+/// A small least-recently-used cache. Items are ordered from the most recently used.
 struct Recent<K, V>(Mutex<Vec<(K, Arc<V>)>>);
 
 impl<K, V> Recent<K, V> {
-    /// `make` gives no key for a value that is too large to keep.
+    /// Returns the value whose key matches `is_wanted`, or else builds one with `make` and caches
+    /// it. `make` returns no key for a value that is too large to cache.
     fn get(
         &self,
         is_wanted: impl Fn(&K) -> bool,
@@ -29,6 +30,7 @@ impl<K, V> Recent<K, V> {
             items[..=index].rotate_right(1);
             return Ok(Arc::clone(&items[0].1));
         }
+        // Building is slow, so other threads are not made to wait for it.
         drop(items);
 
         let (key, value) = make().map(|(key, value)| (key, Arc::new(value)))?;
@@ -41,6 +43,7 @@ impl<K, V> Recent<K, V> {
     }
 }
 
+/// The decode plan for a file with this Avro schema.
 pub(crate) fn plan_for(schema: &[u8], max_nesting: usize) -> Result<Arc<Plan>> {
     static PLANS: Recent<(usize, Vec<u8>), Plan> = Recent(Mutex::new(Vec::new()));
     let make = || {
@@ -50,6 +53,7 @@ pub(crate) fn plan_for(schema: &[u8], max_nesting: usize) -> Result<Arc<Plan>> {
     PLANS.get(|key| key.0 == max_nesting && key.1 == schema, make)
 }
 
+/// The `manifest_entry` schema for a format version and partition type.
 pub(crate) fn entry_schema(
     version: FormatVersion,
     partition: &[Field],

@@ -5,16 +5,18 @@ use crate::types::FormatVersion;
 use Presence::{Absent, Elsewhere, Optional, Required};
 use Shape::{Binary, Boolean, Int, List, Long, Map, Partition, Record, Text};
 
+/// Whether and how a format version stores a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Presence {
     Required,
     Optional,
     /// The version has no such field.
     Absent,
-    /// The version has the field at another place in the record.
+    /// The version has the field at another position in the record, which has its own [`Column`].
     Elsewhere,
 }
 
+/// The type of a field of a manifest or manifest list.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Shape {
     Boolean,
@@ -22,7 +24,7 @@ pub(crate) enum Shape {
     Long,
     Text,
     Binary,
-    /// A record whose fields the partition spec decides.
+    /// A record whose fields depend on the partition spec.
     Partition,
     Record(&'static [Column]),
     List(&'static Column),
@@ -30,12 +32,13 @@ pub(crate) enum Shape {
     Map(&'static [Column; 2]),
 }
 
+/// One field of a record that the spec defines. This is not a column of the user's table.
 #[derive(Debug)]
 pub(crate) struct Column {
     pub(crate) id: i32,
     pub(crate) name: &'static str,
     pub(crate) shape: Shape,
-    /// In format versions 1, 2 and 3.
+    /// The field's presence in format versions 1, 2 and 3.
     presence: [Presence; 3],
 }
 
@@ -45,13 +48,14 @@ impl Column {
         self.presence[version as usize - 1]
     }
 
-    /// Whether no file of any version may leave this null. BigQuery writes a null partition for
-    /// an empty one.
+    /// Whether the field must be present and not null in every format version. `partition` is
+    /// exempt, because BigQuery writes null for an empty partition tuple.
     pub(crate) fn is_essential(&self) -> bool {
         self.presence == REQUIRED && self.id != PARTITION
     }
 
-    /// Whether a field without an id is this one. Lists once had `added_data_files_count`.
+    /// Whether `name` is this field's current or former name, for matching fields without ids. The
+    /// file counts of a manifest list used to have names like `added_data_files_count`.
     pub(crate) fn is_named(&self, name: &str) -> bool {
         name == self.name || name.replacen("_data_files_", "_files_", 1) == self.name
     }
@@ -68,6 +72,7 @@ const fn column(id: i32, name: &'static str, shape: Shape, presence: [Presence; 
     Column { id, name, shape, presence }
 }
 
+/// The key and value of a metric map. The spec gives the value the id after the key's.
 const fn pair(key_id: i32, value: Shape) -> [Column; 2] {
     [column(key_id, "key", Int, REQUIRED), column(key_id + 1, "value", value, REQUIRED)]
 }

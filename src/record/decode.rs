@@ -1,4 +1,4 @@
-//! Running a plan over one record.
+//! Decoding one record by running the steps of a [`Plan`].
 
 use super::field_id::{COLUMN_SIZES, LOWER_BOUNDS, NULL_VALUE_COUNTS, VALUE_COUNTS};
 use super::plan::{ArrayPlan, Op, Plan, Step};
@@ -7,8 +7,8 @@ use super::{FixedEncoding, Item, MAX_PARTITION_FIELDS};
 use crate::avro::{self, Cursor};
 use crate::error::{Result, ensure, err, quoted};
 
-/// One statistic of one column, as
-/// [`next_entry_with`](crate::ManifestReader::next_entry_with) hands it out.
+/// One statistic of one column, as passed to the callback of
+/// [`next_entry_with`](crate::ManifestReader::next_entry_with).
 ///
 /// ```
 /// # use iceberg_manifest::*;
@@ -31,23 +31,23 @@ use crate::error::{Result, ensure, err, quoted};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Metric<'a> {
-    /// The bytes that the column takes in the file.
+    /// The number of bytes that the column takes in the file.
     ColumnSize(i64),
-    /// Its values, null and NaN included.
+    /// The number of values in the column, including nulls and NaNs.
     ValueCount(i64),
-    /// Its nulls.
+    /// The number of nulls in the column.
     NullValueCount(i64),
-    /// Its NaNs.
+    /// The number of NaNs in the column.
     NanValueCount(i64),
-    /// No value is below this. [`Value::from_bytes`](crate::Value::from_bytes) decodes it.
+    /// The column's lower bound. [`Value::from_bytes`](crate::Value::from_bytes) decodes it.
     LowerBound(&'a [u8]),
-    /// No value is above this.
+    /// The column's upper bound, encoded like the lower bound.
     UpperBound(&'a [u8]),
 }
 
-/// Takes the statistics as the decoder passes them.
+/// Receives each column metric as the decoder reads it.
 pub(crate) trait Visitor<'a> {
-    /// False lets the decoder step over statistics without decoding them.
+    /// If false, the decoder skips metrics without decoding them, and never calls `visit`.
     const WANTS_METRICS: bool = true;
 
     fn visit(&mut self, column_id: i32, metric: Metric<'a>);
@@ -60,7 +60,7 @@ impl<'a, F: FnMut(i32, Metric<'a>)> Visitor<'a> for F {
     }
 }
 
-/// Leaves statistics encoded.
+/// A visitor that leaves metrics encoded, to be decoded later if they are used.
 pub(crate) struct Lazy;
 
 impl Visitor<'_> for Lazy {
@@ -70,7 +70,7 @@ impl Visitor<'_> for Lazy {
     fn visit(&mut self, _: i32, _: Metric<'_>) {}
 }
 
-/// Decodes records of `block` into `cells`.
+/// Decodes records of the decompressed `block` into `values`.
 pub(super) struct Decoder<'a, 'd> {
     pub(super) plan: &'d Plan,
     pub(super) fixed: FixedEncoding,
@@ -79,7 +79,7 @@ pub(super) struct Decoder<'a, 'd> {
 }
 
 impl<'a> Decoder<'a, '_> {
-    /// Decodes the record at `start`, and returns where it ends.
+    /// Decodes the record at the offset `start`, and returns the offset of its end.
     #[inline(always)]
     pub(super) fn record<V: Visitor<'a>>(
         &mut self,
@@ -146,7 +146,8 @@ impl<'a> Decoder<'a, '_> {
                 *cursor = self.skip_map::<&[u8]>(step.id, plan, *cursor)?;
                 return Ok(());
             }
-            // A loop for each map, so that the visitor's `match` on the metric folds away.
+            // Each map gets its own inlined loop, so that the compiler can remove the visitor's
+            // `match` on the kind of metric.
             Op::Counts(plan) => {
                 let (id, at) = (step.id, *cursor);
                 *cursor = match id {
@@ -178,6 +179,7 @@ impl<'a> Decoder<'a, '_> {
             }
             Op::Summaries(plan) => {
                 *cursor = self.summaries(plan, *cursor)?;
+                // The summaries are stored separately. This only marks the field as not null.
                 Cell::Long(0)
             }
             &Op::Skip(node) => {
@@ -189,6 +191,7 @@ impl<'a> Decoder<'a, '_> {
         Ok(())
     }
 
+    /// Reads a metric map and passes each pair to `visitor`.
     #[inline(always)]
     fn metrics<T: Item<'a>>(
         &mut self,
@@ -206,6 +209,7 @@ impl<'a> Decoder<'a, '_> {
         })
     }
 
+    /// Validates a metric map and records where it is, decoding as little of it as possible.
     #[inline(always)]
     fn skip_map<T: FromCells<'a>>(
         &mut self,
@@ -217,8 +221,11 @@ impl<'a> Decoder<'a, '_> {
         self.array(id, plan, cursor, skip, |_: (i32, T)| {})
     }
 
-    /// Checks an array's items and fills the cell `id`. `skip` may step over some, and says how
-    /// many it left. The others go to `each`.
+    /// Validates the items of an array, and records their byte range as the value of the field
+    /// `id`.
+    ///
+    /// `skip` may skip some leading items, and returns how many remain. Those are decoded and
+    /// passed to `each`.
     #[inline(always)]
     fn array<T: FromCells<'a>>(
         &mut self,
@@ -231,6 +238,7 @@ impl<'a> Decoder<'a, '_> {
         let mut next = cursor.item_count()?;
         let (start, mut count) = (self.offset(cursor), 0);
         let mut end = start;
+        // Fast path: a single Avro block in Java's layout is used without copying.
         if plan.is_plain && next > 0 {
             for _ in 0..skip(&mut cursor, next) {
                 each(T::read(&mut cursor)?);
@@ -252,8 +260,11 @@ impl<'a> Decoder<'a, '_> {
         Ok(cursor)
     }
 
-    /// Lays an array out anew in the scratch buffer, because it comes in several blocks or its
-    /// items are not plain. `first` is the part already read, and `next` items follow the cursor.
+    /// Re-encodes an array into the scratch buffer, because it has several Avro blocks or its items
+    /// are not in Java's layout.
+    ///
+    /// `first` holds the `count` items already read, and `next` is the item count of the Avro block
+    /// at the cursor. Pairs with a null value are dropped.
     #[inline(never)]
     fn copy_array<T: FromCells<'a>>(
         &mut self,
@@ -281,6 +292,7 @@ impl<'a> Decoder<'a, '_> {
         Ok(cursor)
     }
 
+    /// Reads the `partitions` array of a manifest list entry.
     #[inline(never)]
     fn summaries(&mut self, plan: &ArrayPlan, mut cursor: Cursor<'a>) -> Result<Cursor<'a>> {
         self.cells.summaries.clear();
@@ -296,12 +308,13 @@ impl<'a> Decoder<'a, '_> {
     }
 }
 
+/// The `skip` argument of [`Decoder::array`] that skips no items.
 #[inline(always)]
 fn skip_none(_: &mut Cursor<'_>, count: usize) -> usize {
     count
 }
 
-/// An item that can be taken from the cells that its steps filled.
+/// An array item that can be built from the field values that its steps decoded.
 trait FromCells<'a>: Item<'a> {
     fn from_cells(cells: &Cells, id: i32, block: &'a [u8]) -> Option<Self>;
 }
@@ -334,6 +347,7 @@ impl<'a, V: FromCells<'a>> FromCells<'a> for (i32, V) {
     }
 }
 
+/// Parses a column id from the key of an Avro map, which is always a string.
 #[cold]
 fn parse_key(text: &[u8]) -> Result<i32> {
     let id = str::from_utf8(text).ok().and_then(|text| text.parse().ok());

@@ -1,4 +1,4 @@
-//! Writing a record by its table of columns.
+//! Encoding a record from its table of columns.
 
 use super::Array;
 use super::columns::{Column, Presence, Shape};
@@ -13,7 +13,7 @@ pub(crate) enum Datum<'a> {
     Boolean(bool),
     Long(i64),
     Bytes(&'a [u8]),
-    /// So many items, already encoded.
+    /// An item count, and the items already encoded.
     Array(usize, &'a [u8]),
     /// A value that is already encoded.
     Encoded(&'a [u8]),
@@ -25,7 +25,8 @@ impl<'a> Datum<'a> {
         value.map_or(Self::Null, |value| Self::Long(value.into()))
     }
 
-    /// A number that format version 1 does not store, because there it is always 0.
+    /// A number that format version 1 does not store, because there it is always 0. In that version
+    /// 0 becomes null, and any other value is kept so that [`encode`] refuses it.
     #[inline(always)]
     pub(crate) fn zero_in_v1(value: Option<i64>, version: FormatVersion) -> Self {
         Self::long(value.filter(|&value| value != 0 || version > FormatVersion::V1))
@@ -42,7 +43,8 @@ impl<'a> Datum<'a> {
     }
 }
 
-/// Appends the record whose fields `datum` gives by id. After an error, `out` holds part of it.
+/// Appends a record, calling `datum` with each field id to get that field's value. After an error,
+/// `out` may hold part of the record.
 #[inline]
 pub(crate) fn encode<'a>(
     columns: &[Column],
@@ -63,6 +65,8 @@ pub(crate) fn encode<'a>(
             (Presence::Absent, _) | (Presence::Required, Datum::Null) => {
                 return Err(misfit(column, version));
             }
+            // An optional field is a union of null and its type. These bytes are the branch indexes
+            // 0 and 1 in zigzag encoding.
             (Presence::Optional, Datum::Null) => out.push(0),
             (Presence::Optional, _) => out.push(2),
             (Presence::Required, _) => {}
@@ -79,6 +83,7 @@ pub(crate) fn encode<'a>(
     Ok(())
 }
 
+/// The error for a value that the format version cannot store, or requires and did not get.
 #[cold]
 fn misfit(column: &Column, version: FormatVersion) -> Error {
     let verb =

@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use super::field_id::*;
 use super::{Array, Row};
 
+/// The ids of all the fields that [`EncodedFields`] can hold.
 const IDS: [i32; 10] = [
     PARTITION,
     COLUMN_SIZES,
@@ -20,16 +21,20 @@ const IDS: [i32; 10] = [
 
 const WORD: usize = size_of::<usize>();
 
-/// A field's id, which fits a byte, and then its count of items and its length.
+/// The size of the header before each packed field: its id in one byte, then its item count and its
+/// length in bytes.
 const HEAD: usize = 1 + 2 * WORD;
 
-/// Fields by their ids. Keeping them in one place makes an entry small, which matters since it is
-/// moved so often, and an owned one takes one allocation for them all.
+/// The encoded fields of one file, looked up by field id.
+///
+/// Keeping them together makes an entry small, which matters because entries are moved often. It
+/// also lets an owned entry use one allocation for all of them.
 #[derive(Clone)]
 pub(crate) enum Encoded<'a> {
-    /// Where the decoder left them.
+    /// The fields are still in the row that the decoder produced.
     InRow(Row<'a>),
-    /// One after the other, each with a [`HEAD`]. The number has the [`bit`] of each.
+    /// The fields are concatenated, each after a header of [`HEADER_BYTES`]. The `u64` is a mask
+    /// with the [`bit`] of each field that is present.
     Packed(u64, Cow<'a, [u8]>),
 }
 
@@ -50,14 +55,16 @@ impl Encoded<'_> {
         }
     }
 
-    /// A field that is no array.
+    /// The bytes of a field that is not an array.
     #[inline(always)]
     pub(crate) fn bytes(&self, id: i32) -> Option<&[u8]> {
         self.get(id).map(|field| field.bytes)
     }
 
-    /// Replaces a field with what `put` makes of `items`. Unless the buffer has `item_bytes` for
-    /// each item in all, it grows by that much first.
+    /// Sets the field `id` to `items`, each encoded by `put`.
+    ///
+    /// `item_bytes` is a capacity hint. If the whole buffer has no more than that many bytes for
+    /// each item, it first grows by that amount.
     #[inline(always)]
     pub(crate) fn with<T>(
         mut self,
@@ -71,9 +78,11 @@ impl Encoded<'_> {
         let packed = self.clear(id);
         let room = least.max(most.unwrap_or(0).min(256)) * item_bytes;
         if packed.capacity() <= room {
-            // Without metrics, this holds a partition and a few split offsets.
+            // The extra space is enough for a partition tuple and a few split offsets, which is all
+            // that a file without metrics has.
             packed.reserve_exact(room + 6 * HEAD);
         }
+        // The header is filled in afterwards, once the count and length are known.
         let (start, mut count) = (packed.len() + HEAD, 0);
         packed.extend_from_slice(&[0; HEAD]);
         for item in items {
@@ -85,7 +94,8 @@ impl Encoded<'_> {
         self
     }
 
-    /// The buffer without a field, which the caller is to append.
+    /// Removes the old value of the field `id`, marks the field as present, and returns the packed
+    /// buffer. The caller must then append the new value.
     #[inline]
     fn clear(&mut self, id: i32) -> &mut Vec<u8> {
         if matches!(self, Self::InRow(_)) || self.get(id).is_some() {
@@ -101,7 +111,7 @@ impl Encoded<'_> {
         self.select(IDS.into_iter().filter(|&other| other != id))
     }
 
-    /// A copy of some fields, with no room to spare.
+    /// An owned copy of the fields in `ids`, allocated at its exact size.
     #[inline]
     pub(crate) fn select(&self, ids: impl Iterator<Item = i32> + Clone) -> Encoded<'static> {
         let fields = ids.filter_map(|id| Some((id, self.get(id)?)));
@@ -131,6 +141,7 @@ impl Encoded<'_> {
     }
 }
 
+/// The field's bit in the presence mask. The ids in [`IDS`] are less than 64 above `FILE_PATH`.
 #[inline(always)]
 fn bit(id: i32) -> u64 {
     1 << (id - FILE_PATH)
@@ -144,6 +155,7 @@ fn head(id: i32, count: usize, length: usize) -> [u8; HEAD] {
     head
 }
 
+/// Finds a field in a packed buffer by walking the headers.
 #[inline]
 fn find(mut packed: &[u8], id: i32) -> Option<Array<'_>> {
     loop {

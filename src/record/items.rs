@@ -12,15 +12,15 @@ pub(crate) trait Item<'a>: Sized {
     fn read(cursor: &mut Cursor<'a>) -> Result<Self>;
     fn put(&self, out: &mut Vec<u8>);
 
-    /// Appends a pair that has this as its value.
+    /// Appends a key-value pair with `self` as the value.
     #[inline(always)]
     fn put_pair(&self, key: i32, out: &mut Vec<u8>) {
         key.put(out);
         self.put(out);
     }
 
-    /// Steps over some of `count` valid pairs that have this as their value, faster than reading
-    /// them, and returns how many are left. It never passes one whose key is `until`.
+    /// Skips up to `count` valid pairs whose values have this type, faster than reading them, and
+    /// returns how many are left. It never skips a pair whose key is `until`.
     #[inline(always)]
     fn skip_pairs(_: &mut Cursor<'a>, count: usize, _until: Option<i32>) -> usize {
         count
@@ -57,6 +57,7 @@ impl Item<'_> for i64 {
 
     #[inline(always)]
     fn skip_pairs(cursor: &mut Cursor<'_>, count: usize, until: Option<i32>) -> usize {
+        // Skipping varints in bulk does not look at keys, so it cannot be used for a search.
         if until.is_none() && cursor.skip_short_varints(2 * count) { 0 } else { count }
     }
 }
@@ -95,7 +96,8 @@ impl<'a, V: Item<'a>> Item<'a> for (i32, V) {
     }
 }
 
-/// Items that are known to be valid, laid out as Java writes them, without the array's framing.
+/// The encoded items of an array, already validated and in Java's layout, without Avro's block
+/// counts and terminator.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Array<'a> {
     pub(crate) count: usize,

@@ -32,5 +32,6 @@ pub(crate) use plan::Plan;
 pub(crate) use row::Row;
 pub(crate) use stream::Records;
 
-/// Far above any real spec. Each field costs every entry time, even one that takes no bytes.
+/// The limit on partition fields, far above any real spec. It is needed because each field takes
+/// time to decode in every entry, even a field that takes no bytes.
 const MAX_PARTITION_FIELDS: usize = 1024;

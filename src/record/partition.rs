@@ -8,7 +8,7 @@ use crate::types::{FIRST_PARTITION_FIELD_ID, Field, Partition, Type, Value};
 
 /// How a manifest stores partition values of type `fixed[N]`. Uuids and decimals are not affected.
 ///
-/// No form suits every reader: Java fails on the spec's form, and the other engines fail on
+/// No encoding suits every reader: Java fails on the spec's encoding, and the other engines fail on
 /// Java's. This crate reads both.
 ///
 /// ```
@@ -32,26 +32,30 @@ pub enum FixedEncoding {
     Java,
 }
 
-/// How a file stores its partition tuples.
+/// How to decode the partition tuples of one file.
 #[derive(Debug, Default)]
 pub(super) struct PartitionPlan {
     pub(super) fields: Vec<Field>,
+    /// Whether every field has a `field-id` in the Avro schema.
     pub(super) has_ids: bool,
     storage: Vec<(Union, Storage)>,
 }
 
+/// How one partition value is encoded in Avro.
 #[derive(Clone, Copy, Debug)]
 enum Storage {
     Null,
     Int,
     Date,
     Long,
+    /// A timestamp in milliseconds, which is converted to microseconds.
     Millis,
     Boolean,
-    /// So many bytes, in the form that bounds take.
+    /// This many bytes, in the spec's binary single-value serialization.
     Fixed(usize),
-    /// A length, then bytes in the form that bounds take.
+    /// A length, then that many bytes in the spec's binary single-value serialization.
     Sized,
+    /// A uuid stored as a string.
     UuidText,
 }
 
@@ -89,7 +93,7 @@ impl PartitionPlan {
     }
 }
 
-/// The Iceberg type that an Avro type stands for.
+/// The Iceberg type that an Avro type represents, and how its values are encoded.
 fn resolve(node: &avro::Node) -> Result<(Type, Storage)> {
     let attributes = &node.attributes;
     let utc = attributes.get("adjust-to-utc").is_some_and(|flag| flag == true || flag == "true");
@@ -153,7 +157,7 @@ fn decode_value(
         Storage::Date => return pack(Some(&Value::Date(cursor.int()?))),
         Storage::Boolean => Some(Value::Boolean(cursor.boolean()?)),
         Storage::Long => Value::from_long(field_type, cursor.long()?),
-        // Not Iceberg's, but Java reads it.
+        // Iceberg has no millisecond timestamps, but Java reads them.
         Storage::Millis => {
             cursor.long()?.checked_mul(1000).and_then(|n| Value::from_long(field_type, n))
         }
@@ -176,6 +180,7 @@ fn decode_value(
 /// The fewest bytes that hold every decimal of this precision.
 pub(super) fn decimal_width(precision: u8) -> usize {
     let largest = 10_u128.pow(precision.into()) - 1;
+    // `ilog2` is one less than the number of bits, and the sign takes one more.
     (largest.ilog2() as usize + 2).div_ceil(8)
 }
 
@@ -187,6 +192,7 @@ pub(crate) fn encode_partition_value(
     fixed: FixedEncoding,
     out: &mut Vec<u8>,
 ) {
+    // Write the union's branch index. An `unknown` field is a plain Avro null, with no union.
     if !matches!(field_type, Type::Unknown) {
         out.push(if value.is_some() { 2 } else { 0 });
     }

@@ -10,7 +10,7 @@ use crate::avro::{self, Kind, NodeId};
 use crate::error::{Error, Result, ensure, err, quoted};
 use crate::types::{Field, FormatVersion};
 
-/// Which of the two files this is, judged by its records.
+/// Whether a file is a manifest or a manifest list, as determined from its record schema.
 ///
 /// There is an example at [`FileHeader`](crate::FileHeader).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -22,9 +22,10 @@ pub enum FileKind {
     ManifestList,
 }
 
-/// The field that takes the place of the metric maps in format version 4.
+/// The id of `content_stats`, which replaces the metric maps in format version 4.
 const CONTENT_STATS: i64 = 146;
 
+/// How to decode the records of a file: one step for each field, in the file's own order.
 #[derive(Debug)]
 pub(crate) struct Plan {
     pub(crate) kind: FileKind,
@@ -35,18 +36,20 @@ pub(crate) struct Plan {
     pub(crate) implied_version: u32,
 }
 
-/// Reads one field.
+/// The instructions for decoding one field.
 #[derive(Debug)]
 pub(super) struct Step {
     pub(super) op: Op,
-    /// The column whose cell it fills.
+    /// The field id under which the value is stored, or -1 for a skipped field.
     pub(super) id: i32,
     pub(super) union: Union,
     /// Whether null is an error.
     pub(super) essential: bool,
+    /// The field's name, quoted for error messages.
     pub(super) name: Box<str>,
 }
 
+/// What a [`Step`] reads.
 #[derive(Debug)]
 #[repr(u8)]
 pub(super) enum Op {
@@ -66,16 +69,18 @@ pub(super) enum Op {
     Ints(ArrayPlan),
     Longs(ArrayPlan),
     Summaries(ArrayPlan),
+    /// A field of this Avro type that the crate does not use.
     Skip(NodeId),
 }
 
+/// How to decode a list or a metric map.
 #[derive(Debug)]
 pub(super) struct ArrayPlan {
-    /// Reads one item.
+    /// The steps that read one item.
     pub(super) steps: Vec<Step>,
-    /// The id of the element, or of the key, which the value's id follows.
+    /// The id of a list's element or a map's key. A map's value has the next id.
     pub(super) item_id: i32,
-    /// Whether items are laid out as Java does, so that they can be used where they are.
+    /// Whether items are encoded exactly as Java writes them, so that they need no re-encoding.
     pub(super) is_plain: bool,
 }
 
@@ -87,7 +92,8 @@ impl Plan {
             _ => &[],
         };
         let has = |columns, id| fields.iter().any(|f| find(columns, f).is_some_and(|c| c.id == id));
-        // A table's own data file may well have a field with the id 2, but not one with 0.
+        // An Avro data file of a table can have a field with the id 2 (`data_file`), but not one
+        // with the id 0 (`status`).
         let is_manifest = has(MANIFEST_ENTRY, DATA_FILE)
             && (has(MANIFEST_ENTRY, STATUS) || fields.iter().any(|f| f.name == "data_file"));
         let (kind, columns) = if has(MANIFEST_FILE, MANIFEST_PATH) {
@@ -105,12 +111,12 @@ impl Plan {
         Ok(Self { kind, schema, steps, partition, implied_version })
     }
 
-    /// The partition tuple's fields, as far as Avro tells.
+    /// The fields of the partition tuple, as far as the Avro schema describes them.
     pub(crate) fn partition_type(&self) -> &[Field] {
         &self.partition.fields
     }
 
-    /// Whether the ids of those fields are the file's own, and not made up.
+    /// Whether the partition field ids come from the file, instead of being assigned by position.
     pub(crate) fn has_partition_ids(&self) -> bool {
         self.partition.has_ids
     }
@@ -121,7 +127,7 @@ impl Plan {
     }
 }
 
-/// The column that a field is: by its id, or by its name if it has none.
+/// The column that an Avro field corresponds to, matched by id, or by name if it has no id.
 fn find(columns: &'static [Column], field: &avro::Field) -> Option<&'static Column> {
     match field.attributes.integer("field-id") {
         Some(id) => columns.iter().find(|column| i64::from(column.id) == id),
@@ -129,25 +135,30 @@ fn find(columns: &'static [Column], field: &avro::Field) -> Option<&'static Colu
     }
 }
 
-/// Whether a field has an id, and then whether it has its column's current name.
+/// The priority of an Avro field among several that match one column: first whether it has an id,
+/// then whether it has the column's current name.
 type Rank = (bool, bool);
 
 fn rank(column: &Column, field: &avro::Field) -> Rank {
     (field.attributes.integer("field-id").is_some(), field.name == column.name)
 }
 
-/// Some lists have each count twice, under its old and its new name. The lower rank is skipped.
+/// Whether `field` duplicates a field of higher rank and should be skipped. Some manifest lists
+/// store each count twice, under its old and its new name.
 fn repeats_renamed(column: &Column, field: &avro::Field, best_ranks: &HashMap<i32, Rank>) -> bool {
     column.is_named(&field.name) && rank(column, field) < best_ranks[&column.id]
 }
 
+/// The state for turning an Avro schema into steps.
 struct Compiler<'s> {
     schema: &'s avro::Schema,
     partition: PartitionPlan,
+    /// The first format version that has all the fields seen so far.
     version: u32,
 }
 
 impl Compiler<'_> {
+    /// Appends the steps for a record's fields, and checks that no required field is missing.
     fn record(
         &mut self,
         columns: &'static [Column],
@@ -181,6 +192,7 @@ impl Compiler<'_> {
         }
     }
 
+    /// Appends a step that skips a field, unless the field takes no bytes.
     fn skip(&self, node: NodeId, name: String, steps: &mut Vec<Step>) {
         if !self.schema[node].is_empty {
             let (op, name) = (Op::Skip(node), name.into());
@@ -188,6 +200,7 @@ impl Compiler<'_> {
         }
     }
 
+    /// Appends the steps for one column. `outer` is its Avro type, including any union with null.
     fn column(
         &mut self,
         column: &'static Column,
@@ -257,7 +270,7 @@ impl Compiler<'_> {
             }
             _ => return Err(wrong_type()),
         }
-        // A null metric is an unknown one, the same as a missing one.
+        // A null metric means that it is unknown, just as a missing one does.
         steps.iter_mut().filter(|step| step.id == value.id).for_each(|step| step.essential = false);
         let plan =
             ArrayPlan { is_plain: is_plain(&steps, &[key.id, value.id]), steps, item_id: key.id };
@@ -265,11 +278,13 @@ impl Compiler<'_> {
     }
 }
 
+/// Whether the steps read exactly the fields `ids`, in order, with no unions or string keys.
 fn is_plain(steps: &[Step], ids: &[i32]) -> bool {
     let bare = |step: &Step| step.union == Union::No && !matches!(step.op, Op::TextKey);
     steps.iter().map(|step| &step.id).eq(ids) && steps.iter().all(bare)
 }
 
+/// The first format version that has the column.
 fn first_version(column: &Column) -> FormatVersion {
     let mut versions = [FormatVersion::V1, FormatVersion::V2].into_iter();
     let has =

@@ -1,33 +1,28 @@
-//! A decoded record: a cell for each field, whatever order the file had them in.
+//! A decoded record, whose values are looked up by field id regardless of their order in the file.
 
 use super::Array;
 use super::field_id::{CONTAINS_NAN, CONTAINS_NULL, LOWER_BOUND, PARTITIONS, UPPER_BOUND};
 use crate::error::{Result, err};
 
-/// Cells hold offsets, not slices, so that a reader can keep them from one record to the next.
+/// The decoded value of one field. It holds offsets instead of slices, so that it has no lifetime
+/// and a reader can reuse the storage for every record.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) enum Cell {
     #[default]
     Null,
+    /// An int, long or boolean.
     Long(i64),
-    /// Bytes in the block, which hold `count` items if they are an array's.
-    Block {
-        start: usize,
-        end: usize,
-        count: usize,
-    },
-    /// The same in the scratch buffer, for what had to be laid out anew.
-    Scratch {
-        start: usize,
-        end: usize,
-        count: usize,
-    },
+    /// A byte range of the block. For an array, `count` is the number of items.
+    Block { start: usize, end: usize, count: usize },
+    /// A byte range of the scratch buffer, for a partition tuple or a re-encoded array.
+    Scratch { start: usize, end: usize, count: usize },
 }
 
 /// The fields of a `field_summary`, in the order that [`Row::summaries`] gives them.
 pub(super) const SUMMARY_IDS: [i32; 4] = [CONTAINS_NULL, CONTAINS_NAN, LOWER_BOUND, UPPER_BOUND];
 
-/// What a reader reuses for every record. The cells of fields that the file lacks stay null.
+/// The values of the current record, in storage that a reader reuses for every record. Fields that
+/// the file lacks stay null.
 pub(super) struct Cells {
     cells: [Cell; 64],
     pub(super) scratch: Vec<u8>,
@@ -39,8 +34,8 @@ impl Cells {
         Self { cells: [Cell::Null; 64], scratch: Vec::new(), summaries: Vec::new() }
     }
 
-    /// Ids are 0 to 4 and 100 to 145 in a manifest, and 500 to 520 in a list. These residues are
-    /// distinct within each file.
+    /// Maps a field id to an index in `slots`. Ids are 0 to 4 and 100 to 145 in a manifest, and 500
+    /// to 520 in a manifest list. No two ids of the same kind of file get the same index.
     #[inline(always)]
     const fn slot(id: i32) -> usize {
         (if id < 100 { id + 10 } else { id - 20 }) as usize % 64
@@ -95,6 +90,7 @@ impl<'a> Row<'a> {
         self.span(self.cells.get(id)).map(|(count, bytes)| Array { count, bytes })
     }
 
+    /// The partition summaries of a manifest list entry, or `None` if they are null or missing.
     pub(crate) fn summaries(self) -> Option<impl Iterator<Item = Summary<'a>>> {
         self.long(PARTITIONS)?;
         let flag = |cell| long(cell).map(|flag| flag != 0);
@@ -107,6 +103,7 @@ impl<'a> Row<'a> {
         )
     }
 
+    /// The item count and bytes of a value that is a byte range.
     #[inline(always)]
     fn span(self, cell: Cell) -> Option<(usize, &'a [u8])> {
         match cell {

@@ -1,4 +1,4 @@
-//! Walking the records of a file, block by block.
+//! Reading the records of a file, block by block.
 
 use std::sync::Arc;
 
@@ -10,9 +10,10 @@ use crate::avro::{Block, Blocks, Header};
 use crate::compress::Decompressor;
 use crate::error::{Error, ErrorKind, Result, ensure, err};
 
-/// Checks what the decoder cannot: that a row makes a valid entry.
+/// Validates what the decoder cannot: that a decoded row makes a valid entry.
 type Check = fn(Row<'_>) -> Result<()>;
 
+/// A stream of the records of a manifest or manifest list.
 pub(crate) struct Records<'a> {
     plan: Arc<Plan>,
     pub(crate) fixed: FixedEncoding,
@@ -22,13 +23,16 @@ pub(crate) struct Records<'a> {
     /// Boxed, since a reader is moved several times as it is set up.
     cells: Box<Cells>,
     block: Block<'a>,
-    /// How many of the block's records were read, and where the next starts.
+    /// The number of records read from the current block.
     read: u64,
+    /// The offset of the next record in the decompressed block.
     offset: usize,
-    /// Set to skip damaged blocks.
+    /// If set, each block is validated with this function first, and skipped if it is damaged.
     salvage: Option<Check>,
+    /// The damage that salvage has skipped so far.
     pub(crate) skipped: Vec<Error>,
-    /// The first error, repeated so that a damaged file never comes to a clean end.
+    /// The first error. Every later call returns it again, so that a damaged file never appears to
+    /// end normally.
     failure: Option<(ErrorKind, String)>,
 }
 
@@ -105,20 +109,21 @@ impl<'a> Records<'a> {
         Err(error)
     }
 
-    /// The bytes of the next record's block, if that record is its first.
+    /// The decompressed block of the next record, if that record is the first in its block.
     #[inline]
     pub(crate) fn unread_block(&mut self) -> Result<Option<&[u8]>> {
         Ok((self.has_next()? && self.read == 0).then(|| self.decompressor.records(self.block.data)))
     }
 
-    /// The last record's block, decompressed and as stored, if that record was its last.
+    /// The current block, decompressed and as stored, if all of its records have been read.
     #[inline]
     pub(crate) fn finished_block(&self) -> Option<(&[u8], &[u8])> {
         let data = self.block.data;
         (self.read == self.block.count).then(|| (self.decompressor.records(data), data))
     }
 
-    /// Reports damage that shows only at the end of the file.
+    /// Handles damage found outside a record. When salvaging, it is added to `skipped`. Otherwise
+    /// it is returned, and every later read fails too.
     pub(crate) fn report(&mut self, error: Error) -> Result<()> {
         if self.salvage.is_none() {
             self.failure = Some((error.kind(), error.to_string()));
@@ -128,6 +133,7 @@ impl<'a> Records<'a> {
         Ok(())
     }
 
+    /// Advances to the next block that has records. Returns false at the end of the file.
     #[inline(never)]
     fn next_block(&mut self) -> Result<bool> {
         if let Some((kind, message)) = &self.failure {
@@ -167,8 +173,8 @@ impl<'a> Records<'a> {
         Ok(true)
     }
 
-    /// Decodes all of the loaded block for `check`, and goes back to its start. Deflate has no
-    /// checksum, so a block is only to be trusted as a whole.
+    /// Decodes every record of the loaded block, passes each to `check`, and rewinds to the block's
+    /// start. Deflate has no checksum, so a record can be trusted only if its whole block decodes.
     pub(crate) fn try_block(&mut self, mut check: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
         let outcome = (0..self.block.count).try_for_each(|_| self.next(&mut Lazy, &mut check));
         (self.read, self.offset, self.failure) = (0, 0, None);

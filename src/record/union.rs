@@ -3,7 +3,8 @@
 use crate::avro::{self, Cursor, Kind, NodeId};
 use crate::error::{Error, Result, err};
 
-/// The bytes that select the branches of a union, if the value is in one.
+/// Whether a field is a union and, if so, the encoded branch indexes that select its value and
+/// null. In zigzag encoding, the first branch is the byte 0 and the second is 2.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Union {
     No,
@@ -11,7 +12,8 @@ pub(super) enum Union {
 }
 
 impl Union {
-    /// Looks through a union with null, in either order.
+    /// Unwraps a union of null and one other type, in either order, and returns the other type. A
+    /// type that is not a union is returned as it is.
     pub(super) fn of(schema: &avro::Schema, node: NodeId) -> Result<(Self, NodeId)> {
         let Kind::Union(branches) = &schema[node].kind else { return Ok((Self::No, node)) };
         let is_null = |node: NodeId| matches!(schema[node].kind, Kind::Null);
@@ -28,7 +30,7 @@ impl Union {
         }
     }
 
-    /// Reads the branch, and tells whether a value follows.
+    /// Reads the branch index, if there is one, and returns whether a value follows.
     #[inline(always)]
     pub(super) fn has_value(self, cursor: &mut Cursor<'_>) -> Result<bool> {
         #[cold]

@@ -10,8 +10,9 @@ use crate::error::{Result, err, quoted};
 impl Transform {
     /// The partition value of a row whose column holds `value`. Only `void` gives `None`.
     ///
-    /// As in other engines, a result that its type cannot hold wraps around: the `truncate` of the
-    /// very least ints and longs, and the `hour` of times some 245,000 years away.
+    /// As in other engines, a result that does not fit its type wraps around. This affects
+    /// `truncate` of ints and longs near their minimum, and `hour` of timestamps more than about
+    /// 245,000 years from 1970.
     ///
     /// ```
     /// use iceberg_manifest::{Transform, Value};
@@ -45,7 +46,9 @@ impl Transform {
         result.map(Some).ok_or_else(misfit)
     }
 
-    /// The result of a time transform, before it is narrowed to an int.
+    /// The years, months, days or hours since 1970 that a time transform gives, before narrowing to
+    /// an int. Returns `None` for other transforms, and for values that the transform does not
+    /// take.
     pub(crate) fn ordinal(&self, value: &Value<'_>) -> Option<i64> {
         let (ticks, per_day) = value.ticks()?;
         let days = ticks.div_euclid(per_day);
@@ -63,7 +66,8 @@ impl Transform {
 }
 
 impl Value<'_> {
-    /// A date or timestamp as ticks since 1970, and how many ticks make a day.
+    /// A date or timestamp as a count of ticks since 1970, and the number of ticks in a day. A tick
+    /// is the type's unit: a day, a microsecond or a nanosecond.
     pub(crate) fn ticks(&self) -> Option<(i64, i64)> {
         match *self {
             Self::Date(days) => Some((days.into(), 1)),
@@ -74,19 +78,23 @@ impl Value<'_> {
     }
 }
 
-/// The hash of Appendix B.
+/// The 32-bit Murmur3 hash that the bucket transform uses (Appendix B of the spec). Returns `None`
+/// for types that cannot be bucketed.
 fn hash(value: &Value<'_>) -> Option<i32> {
     let murmur = |mut bytes: &[u8]| murmur3::murmur3_32(&mut bytes, 0).ok().map(|hash| hash as i32);
     match (value, value.as_long()) {
         (Value::Boolean(_) | Value::Float(_) | Value::Double(_), _) => None,
+        // The spec hashes nanoseconds as microseconds, so that both precisions share buckets.
         (Value::TimestampNs(n) | Value::TimestamptzNs(n), _) => {
             murmur(&n.div_euclid(1000).to_le_bytes())
         }
+        // Ints and dates hash as longs, so that promoting an int to a long keeps its bucket.
         (_, Some(long)) => murmur(&long.to_le_bytes()),
         _ => value.with_bytes(murmur),
     }
 }
 
+/// Applies `truncate[width]`. The width counts code points in a string and bytes in a binary.
 fn truncate<'v>(value: &'v Value<'_>, width: i32) -> Option<Value<'v>> {
     Some(match value {
         Value::Int(n) => Value::Int(n.wrapping_sub(n.rem_euclid(width))),

@@ -1,4 +1,4 @@
-//! Values from Rust's own types.
+//! Conversions from Rust's standard types to [`Value`].
 
 use super::Value;
 

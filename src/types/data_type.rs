@@ -7,7 +7,7 @@ use crate::error::{Error, Result, err, quoted};
 
 /// The type of a column or a partition field.
 ///
-/// Types that are not nested parse from their names in the spec, and print as them.
+/// Primitive types parse from, and print as, their names in the spec.
 ///
 /// ```
 /// use iceberg_manifest::Type;
@@ -33,7 +33,7 @@ pub enum Type {
     Double,
     /// A fixed-point number.
     Decimal {
-        /// Digits in all, from 1 to 38.
+        /// The total number of digits, from 1 to 38.
         precision: u8,
         /// Digits after the point.
         scale: u8,
@@ -54,15 +54,16 @@ pub enum Type {
     String,
     /// A universally unique identifier.
     Uuid,
-    /// So many bytes.
+    /// A byte array of the given length.
     Fixed(u32),
-    /// Any number of bytes.
+    /// A byte array of any length.
     Binary,
     /// Semi-structured data.
     Variant,
-    /// A planar shape, with the text between its parentheses (empty for the defaults).
+    /// A planar geometry. The string holds the type's parameters, which are the text between its
+    /// parentheses, and is empty for the defaults.
     Geometry(String),
-    /// A shape on a globe, with the text between its parentheses (empty for the defaults).
+    /// A geometry on a globe. The string holds the type's parameters, as for `Geometry`.
     Geography(String),
     /// Named fields.
     Struct(Vec<Field>),
@@ -72,6 +73,7 @@ pub enum Type {
     Map(Box<Field>, Box<Field>),
 }
 
+/// The names of the types that take no parameters.
 const PLAIN_NAMES: &[(&str, Type)] = &[
     ("unknown", Type::Unknown),
     ("boolean", Type::Boolean),
@@ -118,7 +120,8 @@ impl Type {
         }
     }
 
-    /// The name for a message. A shape's arguments may be any text from a file.
+    /// The type's name, escaped for an error message. The parameters of a geometry or geography
+    /// type can be arbitrary text from a file.
     pub(crate) fn escaped(&self) -> String {
         self.to_string().escape_debug().collect()
     }

@@ -19,6 +19,7 @@ pub(super) fn optional<'a, T>(
     value.map(|value| convert(value).ok_or_else(wrong_type)).transpose()
 }
 
+/// The value under `key`. It is an error if the value is missing or null.
 pub(super) fn required<'a, T>(
     object: &'a Json,
     key: &str,

@@ -7,8 +7,8 @@ use super::Value;
 
 /// A file's partition tuple: a value or null for each field of its partition spec.
 ///
-/// Values have the type that the manifest stores, which is narrower than the table's if the source
-/// column was promoted later.
+/// Values have the type that the manifest stores, which is narrower than the table's type if the
+/// source column was promoted later.
 ///
 /// Tuples are equal only if their values have the same types.
 ///
@@ -24,7 +24,8 @@ use super::Value;
 #[derive(Clone, Copy)]
 pub struct Partition<'a>(&'a [u8]);
 
-/// The byte in front of each packed value.
+/// The type tags. Each packed value is a tag byte followed by the value's bytes. The packed layout
+/// exists only in memory, so it may depend on the platform.
 mod tag {
     pub(super) const NULL: u8 = 0;
     pub(super) const BOOLEAN: u8 = 1;
@@ -68,8 +69,9 @@ impl<'a> Partition<'a> {
         std::iter::from_fn(move || unpack(&mut rest))
     }
 
-    /// Appends bytes that are the same for tuples of one spec exactly when they are the same
-    /// partition: a promoted value equals its narrow form and NaN equals NaN, but the zeros differ.
+    /// Appends a lookup key for this partition. Two tuples of one spec have equal keys exactly when
+    /// they are the same partition: a promoted value equals the value before promotion, and NaN
+    /// equals NaN, but `-0.0` differs from `0.0`.
     #[inline]
     pub(crate) fn key(self, out: &mut Vec<u8>) {
         for value in self.iter() {
@@ -77,6 +79,7 @@ impl<'a> Partition<'a> {
                 (Some(long), _) => Value::Long(long),
                 (_, nan) if nan.is_nan() => Value::Double(f64::NAN),
                 (_, Value::Float(x)) => Value::Double(x.into()),
+                // A uuid reads as 16 bytes of binary if the Avro schema lacks its logical type.
                 (_, Value::Binary(bytes)) if bytes.len() == 16 => {
                     Value::Uuid(std::array::from_fn(|index| bytes[index]))
                 }
@@ -128,6 +131,7 @@ impl<'a> Partition<'a> {
     }
 }
 
+/// Takes the next field from a packed tuple. Returns `None` at the end, and `Some(None)` for null.
 #[inline(always)]
 fn unpack<'a>(rest: &mut &'a [u8]) -> Option<Option<Value<'a>>> {
     #[inline(always)]

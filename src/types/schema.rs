@@ -1,4 +1,4 @@
-//! A table's columns, and their JSON form.
+//! Table schemas, and their conversion to and from JSON.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,7 @@ use super::Type;
 use super::json::{self, int, ints, optional, required};
 use crate::error::{Result, ensure, err, quoted};
 
-/// A column, or a part of a nested type.
+/// A top-level column, or a field nested in a struct, list or map.
 ///
 /// There is an example at [`Schema`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -17,10 +17,11 @@ pub struct Field {
     name: String,
     required: bool,
     field_type: Type,
-    /// The keys in [`ANNOTATIONS`], which are carried but not interpreted.
+    /// The values of the JSON keys in [`ANNOTATIONS`], which are preserved but not interpreted.
     annotations: Vec<(&'static str, Json)>,
 }
 
+/// The optional keys of a field's JSON that are kept for writing the schema back.
 const ANNOTATIONS: [&str; 3] = ["doc", "initial-default", "write-default"];
 
 impl Field {
@@ -38,7 +39,7 @@ impl Field {
         Self { id, name: name.into(), required, field_type, annotations: Vec::new() }
     }
 
-    /// The id, which keys this column's metrics.
+    /// The field id, which is also the key of this column in a file's metrics.
     pub fn id(&self) -> i32 {
         self.id
     }
@@ -48,12 +49,12 @@ impl Field {
         &self.name
     }
 
-    /// Whether null is ruled out.
+    /// Whether the field can never be null.
     pub fn is_required(&self) -> bool {
         self.required
     }
 
-    /// The type of its values.
+    /// The type of the field's values.
     pub fn field_type(&self) -> &Type {
         &self.field_type
     }
@@ -80,7 +81,7 @@ pub struct Schema {
 }
 
 impl Schema {
-    /// A schema of these top-level fields.
+    /// Creates a schema with the given top-level fields.
     ///
     /// # Errors
     /// If two fields share an id, or two fields of one struct share a name.
@@ -90,8 +91,8 @@ impl Schema {
         Ok(Self { id, fields, identifier_field_ids: Vec::new() })
     }
 
-    /// Parses the spec's JSON form. Docs, defaults and identifier fields are kept for
-    /// [`to_json`](Self::to_json).
+    /// Parses a schema from the spec's JSON serialization. Docs, defaults and identifier fields are
+    /// kept for [`to_json`](Self::to_json).
     ///
     /// # Errors
     /// If the text is not a schema, or nests more than 128 JSON levels deep.
@@ -106,7 +107,7 @@ impl Schema {
         Ok(Self { identifier_field_ids: identifier_field_ids.unwrap_or_default(), ..schema })
     }
 
-    /// The spec's JSON form.
+    /// The schema in the spec's JSON serialization.
     pub fn to_json(&self) -> String {
         let mut object = struct_json(&self.fields);
         object["schema-id"] = self.id.into();
@@ -141,8 +142,9 @@ impl Schema {
         self.fields.iter().find_map(|field| find(field, id))
     }
 
-    /// Whether this is a column that may identify rows: a primitive that is no float, outside lists
-    /// and maps.
+    /// Whether the column `id` can be an identifier field or an equality delete column. It must be
+    /// a primitive other than a float or double, and not be inside a list or map. Unless
+    /// `may_be_null` is set, the column and every struct around it must also be required.
     pub(crate) fn has_key(&self, id: i32, may_be_null: bool) -> bool {
         fn find(fields: &[Field], id: i32, may_be_null: bool) -> bool {
             use Type::*;
@@ -156,6 +158,7 @@ impl Schema {
     }
 }
 
+/// Checks that ids are unique in the whole schema, and that names are unique within each struct.
 fn check_unique(fields: &mut dyn Iterator<Item = &Field>, ids: &mut HashSet<i32>) -> Result<()> {
     let mut names = HashSet::new();
     for Field { id, name, field_type, .. } in fields {
@@ -191,6 +194,7 @@ fn parse_type(node: &Json) -> Result<Type> {
     if let Some(name) = node.as_str() {
         return name.parse();
     }
+    // Parses a list's element, or a map's key or value. Map keys are always required.
     let part = |name: &str| -> Result<Box<Field>> {
         let id = required(node, &format!("{name}-id"), int)?;
         let is_required =

@@ -1,4 +1,4 @@
-//! Partition specs, and their JSON form.
+//! Partition specs, and their conversion to and from JSON.
 
 use std::collections::HashSet;
 
@@ -8,7 +8,8 @@ use super::json::{self, int, ints, optional, required};
 use super::{Field, Schema, Transform, Type};
 use crate::error::{Result, ensure, err, quoted};
 
-/// Version 1 numbers the fields of a spec from here when they carry no ids.
+/// The id of the first partition field. In format version 1, fields without ids are numbered from
+/// this one in order.
 pub(crate) const FIRST_PARTITION_FIELD_ID: i32 = 1000;
 
 /// One field of a partition tuple: a transform of a column.
@@ -50,7 +51,7 @@ impl PartitionField {
         &self.name
     }
 
-    /// How its values derive from the column's.
+    /// The transform that computes the field's values from the source column.
     pub fn transform(&self) -> &Transform {
         &self.transform
     }
@@ -63,6 +64,8 @@ impl PartitionField {
                 let (transform, source) = (quoted(transform.to_string()), source.escaped());
                 err!(InvalidInput, "the transform {transform} does not apply to {source}")
             }),
+            // A void field can outlive its source column. Its values are all null, so any type
+            // does.
             None if *transform == Transform::Void => Ok(Type::Int),
             None => Err(err!(InvalidInput, "the schema has no column with the id {id}")),
         };
@@ -74,7 +77,8 @@ impl PartitionField {
             Some(ids) if !ids.is_empty() => ids,
             _ => vec![required(object, "source-id", int)?],
         };
-        // A known name with other arguments, or over several columns, is some later transform.
+        // A known transform name with invalid arguments, or with several source columns, is treated
+        // as an unknown transform: it may come from a later version of the spec.
         let transform = required(object, "transform", Json::as_str)?;
         let known = transform.parse().ok().filter(|_| source_ids.len() == 1);
         Ok(Self {
@@ -113,7 +117,7 @@ pub struct PartitionSpec {
 }
 
 impl PartitionSpec {
-    /// A spec of these fields, in tuple order.
+    /// Creates a spec with the given fields, in the order of the partition tuple.
     ///
     /// # Errors
     /// If two fields share an id.
@@ -130,7 +134,8 @@ impl PartitionSpec {
         Ok(Self { id, fields })
     }
 
-    /// Parses the spec's JSON form: an object, or a bare array of fields, which gets the id 0.
+    /// Parses a partition spec from JSON: either an object, or a bare array of fields, which gets
+    /// the spec id 0.
     ///
     /// # Errors
     /// If the text is not a partition spec.
@@ -146,11 +151,12 @@ impl PartitionSpec {
         Self::new(optional(node, "spec-id", int)?.unwrap_or(0), fields.collect::<Result<Vec<_>>>()?)
     }
 
-    /// The spec's JSON form, as an object.
+    /// The partition spec as a JSON object.
     pub fn to_json(&self) -> String {
         json!({"spec-id": self.id, "fields": self.fields_json()}).to_string()
     }
 
+    /// The fields alone as a JSON array, which is how a manifest's header stores a spec.
     pub(crate) fn fields_json(&self) -> Json {
         self.fields.iter().map(PartitionField::to_json).collect()
     }

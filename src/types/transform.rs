@@ -8,7 +8,7 @@ use crate::error::{Error, Result, err, quoted};
 
 /// How a partition value derives from a column.
 ///
-/// Transforms parse from their names in the spec, such as `bucket[16]`, and print as them.
+/// Transforms parse from, and print as, their names in the spec, such as `bucket[16]`.
 ///
 /// There is an example at [`Transform::apply`].
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,7 +18,7 @@ pub enum Transform {
     Identity,
     /// The value's hash, modulo this number.
     Bucket(u32),
-    /// The value, cut down to this width.
+    /// The value, truncated to this width.
     Truncate(u32),
     /// Years since 1970.
     Year,
@@ -30,7 +30,8 @@ pub enum Transform {
     Hour,
     /// Always null.
     Void,
-    /// A transform that this crate does not know, by name. Its manifests can be read.
+    /// A transform that this crate does not know, with its name. Manifests that use one can still
+    /// be read.
     Unknown(String),
 }
 

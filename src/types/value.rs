@@ -1,4 +1,4 @@
-//! Single values, and their binary form (Appendix D of the spec).
+//! Single values, and their binary serialization (Appendix D of the spec).
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
@@ -12,9 +12,9 @@ pub(crate) const NANOS_PER_DAY: i64 = MICROS_PER_DAY * 1000;
 
 /// A value that is not null: a partition value or a bound.
 ///
-/// Values of one type are totally ordered, as bounds are: `-0.0` is below `0.0`, every NaN is
-/// equal to every other and above all numbers, and text and uuids compare by byte. Values of
-/// different types are unequal and unordered. Values print as in the spec's JSON form.
+/// Values of one type are totally ordered, as bounds are: `-0.0` is below `0.0`, every NaN is equal
+/// to every other and above all numbers, and strings and uuids compare by byte. Values of different
+/// types are unequal and unordered. Values print as in the spec's JSON single-value serialization.
 ///
 /// ```
 /// use iceberg_manifest::{Type, Value};
@@ -45,7 +45,7 @@ pub enum Value<'a> {
         /// The digits, without the point.
         #[cfg_attr(feature = "serde", serde(with = "as_text"))]
         unscaled: i128,
-        /// How many of them come after the point.
+        /// The number of digits after the point.
         scale: u8,
     },
     /// A `date`, in days since 1970.
@@ -73,8 +73,9 @@ impl<'a> Value<'a> {
     /// column was promoted (from int, float, date or a narrower decimal) is widened exactly.
     ///
     /// # Errors
-    /// If the length suits no such value, if text is not UTF-8 (some writers cut bounds inside a
-    /// character), or if `field_type` is nested, a variant or a shape.
+    /// If the number of bytes is wrong for the type, if a string is not UTF-8 (some writers
+    /// truncate bounds inside a character), or if `field_type` is a nested, variant, geometry or
+    /// geography type.
     pub fn from_bytes(field_type: &Type, bytes: &'a [u8]) -> Result<Self> {
         Self::decode(field_type, bytes).ok_or_else(|| {
             let name = field_type.escaped();
@@ -82,6 +83,7 @@ impl<'a> Value<'a> {
         })
     }
 
+    /// Like [`from_bytes`](Self::from_bytes), but without the cost of building an error.
     #[inline]
     pub(crate) fn decode(field_type: &Type, bytes: &'a [u8]) -> Option<Self> {
         let int = || bytes.try_into().ok().map(i32::from_le_bytes);
@@ -92,6 +94,7 @@ impl<'a> Value<'a> {
             (Type::Int, _) => Self::Int(int()?),
             (Type::Date, _) => Self::Date(int()?),
             (Type::Float, _) => Self::Float(float()?),
+            // A four-byte bound of an eight-byte type was written before the column was promoted.
             (Type::Long, 4) => Self::Long(int()?.into()),
             (Type::Double, 4) => Self::Double(float()?.into()),
             (Type::Timestamp | Type::TimestampNs, 4) => Self::Date(int()?).cast(field_type)?,
@@ -107,7 +110,8 @@ impl<'a> Value<'a> {
         })
     }
 
-    /// The value of a type that is stored as a long.
+    /// Wraps `long` as a value of `field_type`, or returns `None` if that type is not stored as a
+    /// long.
     #[inline]
     pub(crate) fn from_long(field_type: &Type, long: i64) -> Option<Self> {
         Some(match field_type {
@@ -133,12 +137,12 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The form that bounds take.
+    /// Encodes the value in the spec's binary single-value serialization, which bounds use.
     pub fn to_bytes(&self) -> Vec<u8> {
         self.with_bytes(<[u8]>::to_vec)
     }
 
-    /// Lends the form that bounds take, without allocating.
+    /// Calls `take` with the bytes that [`to_bytes`](Self::to_bytes) returns, without allocating.
     #[inline]
     pub(crate) fn with_bytes<T>(&self, take: impl FnOnce(&[u8]) -> T) -> T {
         use Value::*;
@@ -150,6 +154,9 @@ impl<'a> Value<'a> {
             Float(x) => take(&x.to_le_bytes()),
             Double(x) => take(&x.to_le_bytes()),
             Decimal { unscaled, .. } => {
+                // The spec asks for the fewest bytes of two's complement. The XOR turns leading
+                // sign bits into zeros, and whole bytes of them are dropped as long as one bit
+                // remains.
                 let sign_bits = (unscaled ^ (unscaled >> 127)).leading_zeros() as usize;
                 take(&unscaled.to_be_bytes()[(sign_bits - 1) / 8..])
             }
@@ -159,7 +166,7 @@ impl<'a> Value<'a> {
         }
     }
 
-    /// The same value, holding its own bytes.
+    /// Converts the value into one that owns its string or bytes.
     #[inline]
     pub fn into_owned(self) -> Value<'static> {
         use Value::*;
@@ -182,6 +189,7 @@ impl<'a> Value<'a> {
         }
     }
 
+    /// A copy that borrows this value's string or bytes instead of cloning them.
     #[inline]
     pub(crate) fn borrowed(&self) -> Value<'_> {
         match self {
@@ -197,8 +205,10 @@ impl<'a> Value<'a> {
             || matches!(self, Self::Double(x) if x.is_nan())
     }
 
-    /// The same value as `to` holds it, if it is one. This allows the spec's promotions, and the
-    /// plainer types that stand in for `to` in files whose Avro schema lacks an annotation.
+    /// Converts the value to the type `to`, or returns `None` if it is not a value of that type.
+    ///
+    /// This allows the spec's promotions. It also allows the underlying types that values read as
+    /// when a file's Avro schema lacks an annotation, such as an int for a date.
     #[inline(always)]
     pub(crate) fn cast(self, to: &Type) -> Option<Self> {
         use Value::*;
@@ -240,13 +250,15 @@ impl<'a> Value<'a> {
     }
 }
 
-/// Reads a big-endian two's complement number of any length that fits.
+/// Reads a big-endian two's complement number of any length. Returns `None` if there are no bytes
+/// or the number does not fit.
 fn unscaled_from_bytes(bytes: &[u8]) -> Option<i128> {
     let (&first, rest) = bytes.split_first()?;
     let push = |n: i128, &byte: &u8| Some(n.checked_mul(256)? | i128::from(byte));
     rest.iter().try_fold(i128::from(first as i8), push)
 }
 
+/// Orders floats with `-0.0` below `0.0`, and all NaNs equal to each other and above every number.
 fn compare_floats(a: f64, b: f64) -> Ordering {
     if a.is_nan() || b.is_nan() { a.is_nan().cmp(&b.is_nan()) } else { a.total_cmp(&b) }
 }

@@ -24,7 +24,7 @@ pub enum FormatVersion {
 }
 
 impl FormatVersion {
-    /// The version as files spell it: 1, 2 or 3.
+    /// The version number as files store it: 1, 2 or 3.
     pub fn number(self) -> u32 {
         self as u32
     }
