@@ -1,4 +1,5 @@
-//! Passing one manifest's entries into another, without compressing again what has not changed.
+//! Copying entries from one manifest to another without recompressing the blocks that are
+//! unchanged.
 
 use std::io::Write;
 
@@ -6,9 +7,9 @@ use super::{ManifestReader, ManifestWriter};
 use crate::error::Result;
 
 impl<W: Write> ManifestWriter<W> {
-    /// Starts and ends this writer's blocks where `reader`'s do. Call it before the reader's first
-    /// entry and after each one. A block that comes out the same as the reader's, byte for byte, is
-    /// then copied as it is stored instead of being compressed again.
+    /// Aligns this writer's block boundaries with those of `reader`. Call it before the reader's
+    /// first entry and after each one. When a block encodes to exactly the same bytes as the
+    /// reader's, the reader's compressed block is copied instead of compressing it again.
     pub(crate) fn follow_blocks(&mut self, reader: &mut ManifestReader<'_>) -> Result<()> {
         if let Some((records, data)) = reader.records.finished_block() {
             self.container.end_mirror(records, data)?;

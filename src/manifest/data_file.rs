@@ -14,9 +14,10 @@ use crate::record::{Array, Encoded, Item};
 
 /// A data file, delete file or deletion vector, with its statistics.
 ///
-/// One that was read borrows from its reader until [`into_owned`](Self::into_owned). To make one,
-/// start with [`new`](Self::new) and add to it. Equality is by value: it does not depend on how a
-/// file encoded things, or on the order of metrics.
+/// A file that was read from a manifest borrows from the reader until you call
+/// [`into_owned`](Self::into_owned). To build one, start with [`new`](Self::new) and use the
+/// `with_*` methods. Equality is by value: it does not depend on how a manifest encoded the fields,
+/// or on the order of metrics.
 ///
 /// ```
 /// use iceberg_manifest::{DataFile, FileFormat, Type, Value};
@@ -40,7 +41,7 @@ pub struct DataFile<'a> {
     encoded: Encoded<'a>,
 }
 
-/// The fields that borrow nothing.
+/// The fields of a [`DataFile`] that have a fixed size and borrow nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Numbers {
     content: FileContent,
@@ -52,9 +53,11 @@ pub(super) struct Numbers {
     pub(super) content_size_in_bytes: Option<i64>,
     pub(super) first_row_id: Option<i64>,
     pub(super) spec_id: Option<i32>,
-    /// Whether a scan dropped metrics, which a new manifest would then lose for good.
+    /// Whether a scan dropped the file's metrics. Writers refuse such a file, because the new
+    /// manifest would lose the metrics permanently.
     pub(super) is_trimmed: bool,
-    /// Whether the manifest's tuples lack a field of their spec, whose value then reads as null.
+    /// Whether the manifest did not store some field of the partition spec. That field reads as
+    /// null.
     lacks_partition_field: bool,
 }
 
@@ -70,7 +73,8 @@ impl DataFile<'_> {
         !self.numbers.lacks_partition_field
     }
 
-    /// Refuses deletes that no reader could apply, with an error of this kind.
+    /// Checks that a deletion vector or equality delete file has the fields that readers need to
+    /// apply it. A failure has the given error kind.
     #[inline]
     pub(crate) fn check_deletes(&self, kind: ErrorKind) -> Result<()> {
         let range = self.content_offset().and(self.content_size_in_bytes());
@@ -87,9 +91,10 @@ impl DataFile<'_> {
     }
 }
 
-/// Copies.
+/// Copying a file.
 impl DataFile<'_> {
-    /// The same file, holding a copy of its own bytes and nothing else of the manifest.
+    /// Converts the file into one that owns its data. Only this file's bytes are copied, and no
+    /// part of the manifest is kept alive.
     pub fn into_owned(self) -> DataFile<'static> {
         DataFile {
             numbers: self.numbers,
@@ -99,7 +104,7 @@ impl DataFile<'_> {
         }
     }
 
-    /// An owned copy with the metrics of only the columns in `keep`, which is sorted.
+    /// An owned copy with the metrics of only the columns in `keep`, which must be sorted.
     #[inline]
     pub(crate) fn trimmed(&self, keep: &[i32]) -> DataFile<'static> {
         let mut encoded = self.encoded.select(NOT_METRICS.into_iter());
@@ -115,6 +120,7 @@ impl DataFile<'_> {
         }
     }
 
+    /// Copies the metric maps `ids` into `to`, with the pairs of only the columns in `keep`.
     fn add_metrics<'s, V: Item<'s>>(
         &'s self,
         mut to: Encoded<'static>,
@@ -129,14 +135,15 @@ impl DataFile<'_> {
         to
     }
 
-    /// Appends bytes that are the same exactly for the files of one spec and partition.
+    /// Appends a lookup key that is equal for two files exactly when they have the same spec id and
+    /// partition.
     #[inline]
     pub(crate) fn partition_key(&self, out: &mut Vec<u8>) {
         out.extend_from_slice(&self.spec_id().unwrap_or(0).to_le_bytes());
         self.partition().key(out);
     }
 
-    /// The same file without its row id, for a commit to assign one.
+    /// The same file without its first row id, so that a commit assigns a new one.
     #[inline]
     pub(crate) fn unnumbered(&self) -> DataFile<'_> {
         DataFile { numbers: Numbers { first_row_id: None, ..self.numbers }, ..self.borrowed() }

@@ -8,8 +8,9 @@ use crate::types::FormatVersion;
 
 /// A file in a manifest, and when it was added or removed.
 ///
-/// An entry that was read borrows from its reader until [`into_owned`](Self::into_owned). The
-/// `as_` methods make the entry for a new manifest without copying anything.
+/// An entry that was read from a manifest borrows from the reader until you call
+/// [`into_owned`](Self::into_owned). The `as_*` methods make an entry for a new manifest without
+/// copying anything.
 ///
 /// ```
 /// use iceberg_manifest::{DataFile, FileFormat, ManifestEntry, Status};
@@ -44,8 +45,8 @@ impl<'a> ManifestEntry<'a> {
         }
     }
 
-    /// The entry of a file that the snapshot `snapshot_id` adds. Its sequence numbers are left
-    /// for the commit to decide.
+    /// Creates the entry for a file that the snapshot `snapshot_id` adds. Its sequence numbers are
+    /// left for the commit to assign.
     #[inline]
     pub fn added(snapshot_id: i64, data_file: DataFile<'a>) -> Self {
         Self::new(Status::Added, data_file).with_snapshot_id(snapshot_id)
@@ -59,7 +60,8 @@ impl<'a> ManifestEntry<'a> {
         self
     }
 
-    /// Sets the data sequence number. A compaction gives its output the number that it read at.
+    /// Sets the data sequence number. A compaction gives its output files the sequence number of
+    /// the snapshot that it read.
     #[must_use]
     #[inline]
     pub fn with_sequence_number(mut self, sequence_number: i64) -> Self {
@@ -75,7 +77,8 @@ impl<'a> ManifestEntry<'a> {
         self
     }
 
-    /// The same entry for another description of its file, as when a table moves.
+    /// A copy of this entry with `data_file` in place of its file, for example to change the file's
+    /// path when a table moves.
     #[inline(always)]
     pub fn with_data_file<'b>(&self, data_file: DataFile<'b>) -> ManifestEntry<'b> {
         self.with_file(self.status, data_file)
@@ -99,7 +102,7 @@ impl<'a> ManifestEntry<'a> {
         self.snapshot_id
     }
 
-    /// The data sequence number, which decides what deletes apply.
+    /// The data sequence number, which determines which delete files apply.
     ///
     /// `None` if it is still to be [inherited](super::ManifestReader::inherit_from), or if an old
     /// writer left it out of an entry that cannot inherit it.
@@ -109,7 +112,8 @@ impl<'a> ManifestEntry<'a> {
         self.sequence_number
     }
 
-    /// The sequence number of the snapshot that added the file. `None` as above.
+    /// The sequence number of the snapshot that added the file. It is `None` in the same cases as
+    /// [`sequence_number`](Self::sequence_number).
     #[inline]
     pub fn file_sequence_number(&self) -> Option<i64> {
         self.file_sequence_number
@@ -121,7 +125,7 @@ impl<'a> ManifestEntry<'a> {
         &self.data_file
     }
 
-    /// The file, without the entry.
+    /// Consumes the entry and returns its file.
     #[inline]
     pub fn into_data_file(self) -> DataFile<'a> {
         self.data_file
@@ -134,9 +138,9 @@ impl<'a> ManifestEntry<'a> {
         ManifestEntry::added(snapshot_id, self.data_file.unnumbered())
     }
 
-    /// The entry that carries this file into a new manifest, with its snapshot id, sequence
-    /// numbers and row id. Use it on entries that are [alive](Self::is_alive) and have
-    /// [inherited](super::ManifestReader::inherit_from) those.
+    /// The entry that carries this file into a new manifest, with its snapshot id, sequence numbers
+    /// and row id. Use it only on entries that are [alive](Self::is_alive) and have
+    /// [inherited](super::ManifestReader::inherit_from) those values.
     #[inline]
     pub fn as_existing(&self) -> ManifestEntry<'_> {
         self.with_file(Status::Existing, self.data_file.borrowed())
@@ -148,20 +152,22 @@ impl<'a> ManifestEntry<'a> {
         self.with_file(Status::Deleted, self.data_file.borrowed()).with_snapshot_id(snapshot_id)
     }
 
-    /// The same entry, holding a copy of its own bytes and nothing else of the manifest.
+    /// Converts the entry into one that owns its data. Only this entry's bytes are copied, and no
+    /// part of the manifest is kept alive.
     pub fn into_owned(self) -> ManifestEntry<'static> {
         let Self { status, snapshot_id, sequence_number, file_sequence_number, data_file } = self;
         let data_file = data_file.into_owned();
         ManifestEntry { status, snapshot_id, sequence_number, file_sequence_number, data_file }
     }
 
-    /// An owned copy with the metrics of only the columns in `keep`, which is sorted.
+    /// An owned copy with the metrics of only the columns in `keep`, which must be sorted.
     #[inline]
     pub(crate) fn trimmed(&self, keep: &[i32]) -> ManifestEntry<'static> {
         self.with_file(self.status, self.data_file.trimmed(keep))
     }
 
-    /// Moves the row id on by `rows`, unless that overflows.
+    /// Adds `rows` to the file's first row id. Returns `None` if the file has no row id or the sum
+    /// overflows.
     pub(crate) fn shift_row_id(&mut self, rows: i64) -> Option<()> {
         let id = self.data_file.numbers.first_row_id.as_mut()?;
         id.checked_add(rows).map(|shifted| *id = shifted)
@@ -184,6 +190,7 @@ impl<'a> ManifestEntry<'a> {
         })
     }
 
+    /// The value to encode for the field `id`.
     #[inline(always)]
     pub(super) fn datum(&self, id: i32, version: FormatVersion) -> Datum<'_> {
         match id {

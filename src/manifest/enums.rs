@@ -16,11 +16,11 @@ use crate::error::{Error, ErrorKind, Result, err, quoted};
 #[non_exhaustive]
 #[doc(alias = "ManifestStatus")]
 pub enum Status {
-    /// An earlier snapshot added it.
+    /// An earlier snapshot added the file.
     Existing = 0,
-    /// The entry's snapshot added it.
+    /// The entry's snapshot added the file.
     Added = 1,
-    /// The entry's snapshot removed it. Scans ignore such entries.
+    /// The entry's snapshot removed the file. Scans ignore such entries.
     Deleted = 2,
 }
 
@@ -68,7 +68,7 @@ pub enum ManifestContent {
     Deletes = 1,
 }
 
-/// The format of a data file or delete file. Names parse in any case.
+/// The format of a data file or delete file. Parsing a name is case-insensitive.
 ///
 /// There is an example at [`DataFile`](crate::DataFile).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -117,6 +117,7 @@ impl ManifestContent {
     }
 }
 
+/// The variant whose stored number is `id`. `name` is the field's name for the error message.
 #[inline(always)]
 fn pick<T: Copy, const N: usize>(values: [T; N], id: i64, name: &'static str) -> Result<T> {
     let value = usize::try_from(id).ok().and_then(|id| values.get(id).copied());
@@ -124,7 +125,8 @@ fn pick<T: Copy, const N: usize>(values: [T; N], id: i64, name: &'static str) ->
 }
 
 impl FileFormat {
-    /// Upper case, as Java writes it and iceberg-go demands.
+    /// The name to write in a manifest. It is upper case, as Java writes it and iceberg-go
+    /// requires.
     #[inline]
     pub(super) fn stored_name(self) -> &'static str {
         match self {
@@ -137,6 +139,7 @@ impl FileFormat {
 
     #[inline(always)]
     pub(super) fn from_name(name: &[u8]) -> Result<Self> {
+        // Fast path for the most common spelling of the most common format.
         if name == b"PARQUET" {
             return Ok(Self::Parquet);
         }

@@ -1,14 +1,18 @@
-//! Telling which [`FixedEncoding`] a manifest has, since its schema is the same for both.
+//! Detecting which [`FixedEncoding`] a manifest uses, since its schema is the same for both.
 //!
-//! Java's length byte shifts all that follows, so a block nearly always decodes in one form only.
-//! But the shift can vanish into the varint after the value. Then the statistics decide, which
-//! under the right form repeat the row count and the value. Failing that, the header does.
+//! An encoding that the read options or this crate's header key specify is used as it is.
+//! Otherwise, each block is decoded both ways. Java's length prefix shifts every byte after it, so
+//! a block nearly always decodes in only one encoding.
+//!
+//! The extra byte can, however, be absorbed by the varint that follows the value. The statistics
+//! then decide, because in the right encoding they repeat the record count and the partition value.
+//! If that is a tie too, the header's keys show whether Java wrote the file.
 
 use super::{FileHeader, ManifestEntry};
 use crate::record::{FixedEncoding, Row};
 use crate::types::{Field, Type, Value};
 
-/// The header key in which this crate states the form that it wrote.
+/// The header key in which this crate records the encoding that it wrote.
 pub(super) const HEADER_KEY: &str = "iceberg-manifest.fixed-encoding";
 
 const FORMS: [FixedEncoding; 2] = [FixedEncoding::Spec, FixedEncoding::Java];
@@ -20,24 +24,26 @@ pub(super) fn header_value(encoding: FixedEncoding) -> &'static str {
     }
 }
 
+/// Whether any partition field has the type `fixed[N]`.
 pub(super) fn has_fixed(partition_type: &[Field]) -> bool {
     partition_type.iter().any(|field| matches!(field.field_type(), Type::Fixed(_)))
 }
 
-/// The manifest's form, or `None` if it has no such partition field.
+/// The manifest's encoding, or `None` if it has no `fixed[N]` partition field.
 pub(super) fn detect(header: &FileHeader<'_>) -> Option<FixedEncoding> {
     if !has_fixed(header.plan.partition_type()) {
         return None;
     }
     let stated =
         |form: &FixedEncoding| header.get(HEADER_KEY) == Some(header_value(*form).as_bytes());
-    // Only Java writes this key, and its releases that wrote the spec's form for data files
-    // failed on such a partition value.
+    // Only Java writes this key. The Java releases that used the spec's encoding for data files
+    // failed on a `fixed[N]` partition value, so they left no such manifests.
     let by_writer = FORMS[usize::from(header.get("iceberg.schema").is_some())];
     let known = header.options.fixed_encoding.or_else(|| FORMS.into_iter().find(stated));
     Some(known.or_else(|| by_records(header)).unwrap_or(by_writer))
 }
 
+/// Detects the encoding by decoding blocks both ways. Returns `None` if that is inconclusive.
 fn by_records(header: &FileHeader<'_>) -> Option<FixedEncoding> {
     let mut records = header.records(|_| Ok(()));
     let mut agreements = [0_usize; 2];
@@ -45,7 +51,8 @@ fn by_records(header: &FileHeader<'_>) -> Option<FixedEncoding> {
         match records.load() {
             Ok(true) => {}
             Ok(false) => break,
-            // The read itself reports the damage, or skips it and needs the later blocks' form.
+            // The actual read will report this damage. When salvaging it skips the block instead,
+            // so the encoding of the later blocks still matters.
             Err(_) if header.options.salvage => continue,
             Err(_) => break,
         }
@@ -67,11 +74,12 @@ fn by_records(header: &FileHeader<'_>) -> Option<FixedEncoding> {
     (spec != java).then_some(FORMS[usize::from(java > spec)])
 }
 
-/// How many of the row count and the partition's bytes the entry's statistics confirm.
+/// Counts the evidence that an entry was decoded correctly: one for each binary partition value
+/// that matches a lower bound, and one if a value count equals the record count.
 fn agreements_in(entry: &ManifestEntry<'_>) -> usize {
     let file = entry.data_file();
     let bounded = |value: &[u8]| {
-        // Bounds are cut at 16 bytes by default, and a short match may be chance.
+        // Bounds are truncated to 16 bytes by default, and a shorter match may be a coincidence.
         let long_enough = |bound: &[u8]| bound.len() >= value.len().min(16);
         file.lower_bounds().iter().any(|(_, bound)| long_enough(bound) && value.starts_with(bound))
     };

@@ -12,10 +12,10 @@ use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
 use crate::record::{FileKind, Plan, RecordSchema, Records, Row, plan_for};
 use crate::types::{FormatVersion, PartitionSpec, Schema};
 
-/// What a manifest or manifest list says about itself.
+/// The header of a manifest or manifest list: its metadata keys, codec and record schema.
 ///
-/// Entries are decoded from the record schema alone. Many writers leave the other keys out, so
-/// those are parsed only on request.
+/// Decoding entries needs only the record schema. Many writers omit the other keys, so those are
+/// parsed only on request.
 ///
 /// ```
 /// # use iceberg_manifest::*;
@@ -47,11 +47,11 @@ pub struct FileHeader<'a> {
 pub struct BlockInfo {
     /// Where the block starts in the file.
     pub offset: u64,
-    /// How many entries it holds.
+    /// The number of entries in the block.
     pub entries: u64,
-    /// The bytes that they take in the file.
+    /// The size of the entries in the file, in bytes.
     pub stored_bytes: u64,
-    /// The bytes that they take when decompressed.
+    /// The size of the entries after decompression, in bytes.
     pub uncompressed_bytes: u64,
 }
 
@@ -59,8 +59,8 @@ impl<'a> FileHeader<'a> {
     /// Reads the header at the start of `bytes`.
     ///
     /// # Errors
-    /// If the bytes are neither a manifest nor a manifest list, are damaged, pass a limit, or have
-    /// an unsupported codec or format version.
+    /// If the bytes are neither a manifest nor a manifest list, are damaged, exceed a limit, or
+    /// have an unsupported codec or format version.
     pub fn new(bytes: &'a [u8]) -> Result<Self> {
         Self::with_options(bytes, &ReadOptions::new())
     }
@@ -77,7 +77,8 @@ impl<'a> FileHeader<'a> {
              which is not supported"
         );
         let avro = avro::Header::parse(bytes, options.max_header_bytes)?;
-        // A later version may well have a schema that does not compile, so name the version first.
+        // The schema of a later format version may not compile, so check the version first to give
+        // the more useful error.
         let stated =
             parse(&avro, "format-version")?.map(<_ as TryFrom<u32>>::try_from).transpose()?;
         let schema = avro.get("avro.schema");
@@ -92,7 +93,8 @@ impl<'a> FileHeader<'a> {
         self.plan.kind
     }
 
-    /// The version that the header states or, if none, the first that has all the file's fields.
+    /// The format version that the header states. If it states none, this is the first version that
+    /// has all of the file's fields.
     pub fn format_version(&self) -> FormatVersion {
         self.format_version
     }
@@ -132,8 +134,8 @@ impl<'a> FileHeader<'a> {
         }))
     }
 
-    /// The blocks, each decompressed to learn its size. A damaged block gives an error, and the
-    /// next item is the block after it.
+    /// Iterates over the blocks, decompressing each to find its size. A damaged block yields an
+    /// error, and iteration continues with the block after it.
     pub fn blocks(&self) -> impl Iterator<Item = Result<BlockInfo>> + use<'a> {
         let mut decompressor = Decompressor::new(self.codec(), self.options.max_block_bytes);
         self.avro.blocks.clone().map(move |block| {
@@ -148,6 +150,7 @@ impl<'a> FileHeader<'a> {
         })
     }
 
+    /// Fails unless the file is of the given kind.
     pub(super) fn expect(self, kind: FileKind) -> Result<Self> {
         let name = |kind| if kind == FileKind::Manifest { "manifest" } else { "manifest list" };
         ensure!(
@@ -160,7 +163,7 @@ impl<'a> FileHeader<'a> {
         Ok(self)
     }
 
-    /// The records from the first on. `check` judges rows when salvaging.
+    /// A stream of the file's records from the start. When salvaging, `check` validates each row.
     pub(super) fn records(&self, check: fn(Row<'_>) -> Result<()>) -> Records<'a> {
         let salvage = self.options.salvage.then_some(check);
         let (plan, max_block_bytes) = (Arc::clone(&self.plan), self.options.max_block_bytes);
@@ -175,7 +178,7 @@ impl<'a> FileHeader<'a> {
         self.avro.blocks.file_length()
     }
 
-    /// ClickHouse spells the key with underscores.
+    /// The partition spec id in the header. ClickHouse spells the key with underscores.
     pub(crate) fn spec_id(&self) -> Result<Option<i32>> {
         Ok(self.number("partition-spec-id")?.or(self.number("partition_spec_id")?))
     }
@@ -184,7 +187,8 @@ impl<'a> FileHeader<'a> {
         parse(&self.avro, key)
     }
 
-    /// The keys that a copy of this file carries over. Avro's own describe only this one.
+    /// The header keys to carry over to a copy of this file. The `avro.*` keys are left out,
+    /// because they describe only this file's encoding.
     pub(super) fn carried_properties(&self) -> Properties {
         let named =
             self.properties().filter_map(|(key, value)| Some((str::from_utf8(key).ok()?, value)));
@@ -194,6 +198,7 @@ impl<'a> FileHeader<'a> {
             .collect()
     }
 
+    /// Parses the JSON value of a header key, and reports invalid JSON as a corrupt file.
     fn json<T>(&self, key: &str, parse: fn(&str) -> Result<T>) -> Result<Option<T>> {
         let parsed = self.get(key).map(|text| parse(&String::from_utf8_lossy(text))).transpose();
         parsed.map_err(|e: Error| {
@@ -202,7 +207,8 @@ impl<'a> FileHeader<'a> {
     }
 }
 
-/// A number in the header. Writers spell "none" as an empty value or as `null`.
+/// Parses a number in the header. An empty value or `null`, which writers use for "none", gives
+/// `None`.
 fn parse<T: FromStr>(header: &avro::Header<'_>, key: &str) -> Result<Option<T>> {
     let text =
         header.get(key).map(<[u8]>::trim_ascii).filter(|text| !matches!(*text, b"" | b"null"));
@@ -231,7 +237,7 @@ pub(super) fn set(properties: &mut Properties, key: &str, value: impl ToString) 
     properties.insert(key.into(), value.to_string().into_bytes());
 }
 
-/// Sets the keys that follow from the format version.
+/// Sets the header keys for the format version and the record schema.
 pub(super) fn set_schema(
     properties: &mut Properties,
     version: FormatVersion,

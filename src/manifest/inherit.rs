@@ -1,33 +1,40 @@
-//! What entries take from the manifest's entry in the manifest list.
+//! Inheritance: the values that entries take from their manifest's entry in the manifest list.
 
 use super::{FileContent, ManifestEntry, ManifestFile, Status};
 use crate::error::{Result, err};
 
-/// The default inherits nothing.
+/// The values for a manifest's entries to inherit, and the running count of row ids. The default
+/// inherits nothing.
 #[derive(Clone, Debug, Default)]
 pub(super) struct Inheritance {
     snapshot_id: Option<i64>,
     pub(super) spec_id: Option<i32>,
-    /// The sequence number for added entries, and for the others.
+    /// The sequence number that added entries inherit.
     added_sequence_number: Option<i64>,
+    /// The sequence number that existing and deleted entries inherit.
     other_sequence_number: Option<i64>,
     row_ids: RowIds,
-    /// How many row ids were handed out, and whether the last entry took some.
+    /// The number of row ids that entries have inherited so far.
     pub(super) inherited_row_ids: i64,
+    /// Whether the most recent entry inherited its row id.
     pub(super) last_inherited_row_id: bool,
-    /// What the list says of the manifest's size.
+    /// The manifest's size according to the list, for detecting truncation.
     expected: Option<Expected>,
 }
 
+/// How entries get their `first_row_id`.
 #[derive(Clone, Copy, Debug, Default)]
 enum RowIds {
+    /// Entries keep the row id that the manifest stores, if any.
     #[default]
     AsStored,
     /// The manifest has no row id, so no entry has one.
     Cleared,
+    /// Live data files without a row id are numbered from this one.
     From(i64),
 }
 
+/// A manifest's length and entry count as its list entry states them.
 #[derive(Clone, Copy, Debug)]
 struct Expected {
     bytes: i64,
@@ -40,7 +47,7 @@ impl Inheritance {
         Self { added_sequence_number: Some(0), other_sequence_number: Some(0), ..Self::default() }
     }
 
-    /// Adds what `manifest` provides.
+    /// Adds the values that the list entry `manifest` provides.
     pub(super) fn with(self, manifest: &ManifestFile) -> Self {
         let number = manifest.sequence_number();
 
@@ -48,25 +55,27 @@ impl Inheritance {
             snapshot_id: Some(manifest.added_snapshot_id()),
             spec_id: Some(manifest.partition_spec_id()),
             added_sequence_number: number,
-            // Anything but 0 would be invented: these files are older than their manifest.
+            // Existing and deleted files are older than their manifest, so its sequence number is
+            // right for them only if it is 0.
             other_sequence_number: self
                 .other_sequence_number
                 .or(number.filter(|&number| number == 0)),
             row_ids: match (manifest.first_row_id(), number) {
                 (Some(first), _) => RowIds::From(first),
                 (None, Some(_)) => RowIds::Cleared,
-                // A manifest that is not yet committed has still to get its id.
+                // A manifest that is not yet committed has not been assigned its row id.
                 (None, None) => RowIds::AsStored,
             },
             expected: Some(Expected {
                 bytes: manifest.manifest_length(),
-                // Some writers leave all the counts at zero, so those prove nothing.
+                // Some writers leave all the counts at zero, so a total of zero means unknown.
                 entries: manifest.entries_count().filter(|&count| count > 0),
             }),
             ..self
         }
     }
 
+    /// Fills in the entry's missing values. Entries must be passed in order, for their row ids.
     #[inline(always)]
     pub(super) fn apply(&mut self, entry: &mut ManifestEntry<'_>) -> Result<()> {
         let number = match entry.status() {
@@ -84,6 +93,7 @@ impl Inheritance {
         self.last_inherited_row_id = false;
         match self.row_ids {
             RowIds::From(first) if takes_row_ids && file.first_row_id.is_none() => {
+                // This cannot overflow: the same sum was checked for the previous entry.
                 file.first_row_id = Some(first + self.inherited_row_ids);
                 let count = self
                     .inherited_row_ids
@@ -98,18 +108,18 @@ impl Inheritance {
         Ok(())
     }
 
-    /// After a lost block, counting on would hand out the wrong ids.
+    /// Stops assigning row ids. After a skipped block, the running count would give wrong ones.
     pub(super) fn stop_counting_rows(&mut self) {
         if let RowIds::From(_) = self.row_ids {
             self.row_ids = RowIds::AsStored;
         }
     }
 
-    /// Detects a manifest that was cut between two blocks, which is still valid Avro. Only the
-    /// first call checks.
+    /// Detects a manifest that was truncated between two blocks, which is still valid Avro. Only
+    /// the first call checks.
     ///
-    /// A sound manifest can be shorter than its list says, if a tool has rewritten it to move the
-    /// table. It still has as many entries as the list counts.
+    /// A valid manifest can be shorter than its list says, if a tool has rewritten it to move the
+    /// table. It then still has as many entries as the list counts.
     pub(super) fn check_end(&mut self, entries: i64, bytes: usize) -> Result<()> {
         let Some(expected) = self.expected.take() else { return Ok(()) };
         if bytes as i64 >= expected.bytes || expected.entries == Some(entries) {

@@ -25,7 +25,7 @@ pub struct ManifestFile {
     pub(super) added_snapshot_id: i64,
     sequence_number: Option<i64>,
     pub(super) min_sequence_number: Option<i64>,
-    /// For existing, added and deleted entries.
+    /// The counts of existing, added and deleted entries, indexed by [`Status`].
     pub(super) files_counts: [Option<i32>; 3],
     pub(super) rows_counts: [Option<i64>; 3],
     pub(super) partitions: Option<Vec<FieldSummary>>,
@@ -33,7 +33,7 @@ pub struct ManifestFile {
     first_row_id: Option<i64>,
 }
 
-/// Key metadata can hold the key itself, so it stays out of logs.
+/// Key metadata that `Debug` redacts, because it can contain the encryption key itself.
 #[derive(Clone, PartialEq, Eq)]
 #[cfg_attr(feature = "serde", derive(serde::Serialize, serde::Deserialize), serde(transparent))]
 struct Secret(Vec<u8>);
@@ -45,8 +45,8 @@ impl fmt::Debug for Secret {
 }
 
 impl ManifestFile {
-    /// A manifest with no sequence numbers, counts or summaries, for callers who keep those
-    /// elsewhere.
+    /// Creates a list entry with no sequence numbers, counts or summaries, for callers that keep
+    /// those elsewhere.
     pub fn new(
         manifest_path: impl Into<String>,
         manifest_length: i64,
@@ -113,7 +113,7 @@ impl ManifestFile {
         Self { key_metadata: Some(Secret(key_metadata.into())), ..self }
     }
 
-    /// Sets the row id that the manifest's entries count from.
+    /// Sets the first row id, from which the manifest's entries inherit theirs.
     #[must_use]
     pub fn with_first_row_id(self, first_row_id: i64) -> Self {
         Self { first_row_id: Some(first_row_id), ..self }
@@ -144,18 +144,20 @@ impl ManifestFile {
         self.added_snapshot_id
     }
 
-    /// The sequence number of that snapshot: 0 in format version 1, and `None` only for a new
-    /// manifest, which gets its number from the list writer.
+    /// The sequence number of the snapshot that added the manifest. It is 0 in format version 1,
+    /// and `None` only for a new manifest, which gets its number from the list writer.
     pub fn sequence_number(&self) -> Option<i64> {
         self.sequence_number
     }
 
-    /// The least data sequence number of its live entries. `None` as above.
+    /// The least data sequence number of the manifest's live entries. It is `None` only for a new
+    /// manifest.
     pub fn min_sequence_number(&self) -> Option<i64> {
         self.min_sequence_number
     }
 
-    /// How many entries have `status`. Version 1 may leave it `None`, which means "some".
+    /// How many entries have `status`. In format version 1 it may be `None`, which must be taken to
+    /// mean that there are some.
     #[doc(
         alias = "added_files_count",
         alias = "existing_files_count",
@@ -207,12 +209,13 @@ impl ManifestFile {
         self.key_metadata.as_ref().map(|secret| &secret.0[..])
     }
 
-    /// The row id that the manifest's entries count from, in format version 3.
+    /// The first row id, from which the manifest's entries inherit theirs, in format version 3.
     pub fn first_row_id(&self) -> Option<i64> {
         self.first_row_id
     }
 
-    /// The decoder has refused rows that lack an essential field, so no default is ever used for one.
+    /// Builds a list entry from a decoded row. The decoder has already refused rows that lack a
+    /// field that every version requires, so the defaults for those fields are never used.
     pub(super) fn from_row(row: Row<'_>) -> Result<Self> {
         let summary =
             |(null, nan, low, high)| FieldSummary::new(null != Some(false), nan, low, high);
@@ -234,7 +237,8 @@ impl ManifestFile {
         })
     }
 
-    /// Every field but the summaries and those that the list writer assigns.
+    /// The value to encode for the field `id`. The list writer supplies the summaries, sequence
+    /// numbers and first row id itself.
     pub(super) fn datum(&self, id: i32, version: FormatVersion) -> Datum<'_> {
         match id {
             MANIFEST_PATH => Datum::Bytes(self.manifest_path.as_bytes()),

@@ -1,4 +1,4 @@
-//! The snapshot that a new manifest list is for, and the header that says so.
+//! The snapshot information and header keys of a manifest list to be written.
 
 use std::sync::LazyLock;
 
@@ -13,7 +13,8 @@ use crate::types::FormatVersion;
 #[derive(Clone, Debug)]
 pub struct ManifestListMetadata {
     format_version: FormatVersion,
-    /// The snapshot's id and sequence number, which its new manifests take.
+    /// The snapshot's id and sequence number, which the snapshot's new manifests are assigned. It
+    /// is `None` for a copy of an existing list.
     pub(super) commit: Option<(i64, i64)>,
     pub(super) first_row_id: Option<i64>,
     pub(super) properties: Properties,
@@ -26,18 +27,19 @@ static SCHEMAS: LazyLock<[RecordSchema; 3]> = LazyLock::new(|| {
 });
 
 impl ManifestListMetadata {
-    /// For a snapshot of a format version 1 table.
+    /// Creates the metadata for a snapshot of a format version 1 table.
     pub fn v1(snapshot_id: i64, parent_snapshot_id: Option<i64>) -> Self {
         Self::new(FormatVersion::V1, snapshot_id, parent_snapshot_id, 0, None)
     }
 
-    /// For a snapshot of a format version 2 table. Its sequence number is one more than the
-    /// table's last.
+    /// Creates the metadata for a snapshot of a format version 2 table. `sequence_number` is one
+    /// more than the table's last sequence number.
     pub fn v2(snapshot_id: i64, parent_snapshot_id: Option<i64>, sequence_number: i64) -> Self {
         Self::new(FormatVersion::V2, snapshot_id, parent_snapshot_id, sequence_number, None)
     }
 
-    /// For a snapshot of a format version 3 table. Its first row id is the table's `next-row-id`.
+    /// Creates the metadata for a snapshot of a format version 3 table. `first_row_id` is the
+    /// table's `next-row-id`.
     pub fn v3(
         snapshot_id: i64,
         parent_snapshot_id: Option<i64>,
@@ -76,6 +78,7 @@ impl ManifestListMetadata {
             .with_format_version(version)
     }
 
+    /// The metadata for a copy of the list that has this header.
     pub(super) fn like(header: &FileHeader<'_>) -> Self {
         let (format_version, properties) = (header.format_version(), header.carried_properties());
         Self { format_version, commit: None, first_row_id: None, properties }

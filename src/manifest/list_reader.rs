@@ -60,8 +60,9 @@ impl<'a> ManifestListReader<'a> {
         &self.records.skipped
     }
 
-    /// The metadata for writing a copy of this list: its version and header keys. The writer then
-    /// assigns nothing, since the snapshot has its numbers already.
+    /// The metadata for writing a copy of this list: its format version and header keys. A writer
+    /// with this metadata assigns no sequence numbers or row ids, since the manifests already have
+    /// theirs.
     pub fn metadata(&self) -> ManifestListMetadata {
         ManifestListMetadata::like(&self.header)
     }

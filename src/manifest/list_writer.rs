@@ -36,9 +36,10 @@ use crate::types::FormatVersion;
 pub struct ManifestListWriter<W> {
     container: avro::Writer<W>,
     version: FormatVersion,
+    /// The id and sequence number of the snapshot being committed.
     commit: Option<(i64, i64)>,
     next_row_id: Option<i64>,
-    /// The current manifest's summaries in Avro.
+    /// A reused buffer for the current manifest's encoded partition summaries.
     summaries: Vec<u8>,
 }
 
@@ -72,11 +73,12 @@ impl<W: Write> ManifestListWriter<W> {
     /// Adds a manifest.
     ///
     /// # Errors
-    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the manifest has no sequence number
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) if the manifest has no sequence number even
     /// though another snapshot added it, lacks a count that the format version requires, or has a
-    /// value that the version cannot hold. Nothing of it is written, and the writer can go on.
+    /// value that the version cannot hold. The manifest is not written, and the writer remains
+    /// usable.
     ///
-    /// After an I/O error the list is lost, and every later call fails.
+    /// After an I/O error the list cannot be completed, and every later call fails.
     pub fn write(&mut self, manifest: &ManifestFile) -> Result<()> {
         let path = manifest.manifest_path();
         self.append(manifest)
@@ -102,10 +104,13 @@ impl<W: Write> ManifestListWriter<W> {
             _ => manifest.datum(id, version),
         };
         self.container.append(|out| encode(MANIFEST_FILE, version, &datum, out))?;
+        // Row ids are consumed only once the record is written, so a refused manifest leaves no
+        // gap.
         self.next_row_id = next_row_id;
         Ok(())
     }
 
+    /// The manifest's sequence number. A manifest that this snapshot adds gets the snapshot's.
     fn sequence_number(&self, manifest: &ManifestFile) -> Result<i64> {
         let added_by = manifest.added_snapshot_id();
         match (manifest.sequence_number(), self.commit) {
@@ -119,7 +124,7 @@ impl<W: Write> ManifestListWriter<W> {
         }
     }
 
-    /// The manifest's first row id, and the next free one after it.
+    /// The manifest's first row id, and the next unassigned row id after this manifest.
     fn row_ids(&self, manifest: &ManifestFile) -> Result<(Option<i64>, Option<i64>)> {
         match (manifest.first_row_id(), self.next_row_id) {
             (None, Some(first)) if manifest.content() == ManifestContent::Data => {
@@ -184,8 +189,8 @@ impl WrittenManifestList {
         self.length
     }
 
-    /// The table's `next-row-id` after this snapshot, in format version 3. Its distance from the
-    /// first row id is the snapshot's `added-rows`.
+    /// The table's `next-row-id` after this snapshot, in format version 3. Subtracting the
+    /// snapshot's first row id from it gives the snapshot's `added-rows`.
     pub fn next_row_id(&self) -> Option<i64> {
         self.next_row_id
     }

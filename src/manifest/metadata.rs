@@ -1,4 +1,4 @@
-//! What a new manifest holds, and the header that says so.
+//! The format version, content, partition type and header keys of a manifest to be written.
 
 use std::sync::Arc;
 
@@ -42,7 +42,8 @@ impl ManifestMetadata {
         Self::typed(format_version, content, schema, spec, spec.partition_type(schema)?)
     }
 
-    /// For a spec whose types `schema` alone may not tell, as when a source column was dropped.
+    /// Like [`new`](Self::new), with an explicit partition type. `schema` alone may not determine
+    /// it, for example when a source column was dropped.
     pub(crate) fn typed(
         format_version: FormatVersion,
         content: ManifestContent,
@@ -65,7 +66,8 @@ impl ManifestMetadata {
         })
     }
 
-    /// Metadata like that of the manifest with `header`.
+    /// The metadata for a copy of the manifest that has this header. `content` and `spec_id`, if
+    /// given, override the header's values.
     pub(super) fn like(
         header: &FileHeader<'_>,
         content: Option<ManifestContent>,
@@ -99,7 +101,7 @@ impl ManifestMetadata {
         })
     }
 
-    /// Sets the header keys that follow from the other fields.
+    /// Sets the header keys that are derived from the other fields.
     fn complete(mut inner: Inner) -> Result<Self> {
         let Inner { format_version: version, content, .. } = inner;
         let properties = &mut inner.properties;
@@ -176,7 +178,8 @@ impl ManifestMetadata {
     }
 }
 
-/// Adds to the stored partition fields what their Avro schema left out and the header knows.
+/// Completes the stored partition fields with the ids, names and logical types that the Avro schema
+/// omitted but the header's spec and table schema provide.
 fn refine(
     stored: &mut [Field],
     has_ids: bool,
@@ -188,7 +191,8 @@ fn refine(
     }
     for (stored, field) in stored.iter_mut().zip(spec.fields()) {
         if has_ids && stored.id() != field.field_id() {
-            // Summaries go by the spec's order, so a tuple in another would get the wrong ones.
+            // Summaries are listed in the spec's order, so tuples in a different order would get
+            // the wrong summaries.
             let moved = spec.fields().iter().any(|other| other.field_id() == stored.id());
             ensure!(
                 !moved,
@@ -205,7 +209,7 @@ fn refine(
     Ok(())
 }
 
-/// Whether `stored` is `declared` with an annotation missing.
+/// Whether `stored` is what `declared` reads as when its Avro type lacks an annotation.
 fn annotates(declared: &Type, stored: &Type) -> bool {
     use Type::*;
     matches!(

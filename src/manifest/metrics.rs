@@ -48,7 +48,8 @@ macro_rules! metric_map {
                 self.len() == 0
             }
 
-            /// Whether the whole map was left out. It says as little as an empty one, but is unequal.
+            /// Whether the manifest has null for the whole map. A null map and an empty map both
+            /// give no metrics, but they are not equal.
             #[inline]
             pub fn is_null(self) -> bool {
                 self.0.is_none()
@@ -88,7 +89,7 @@ metric_map! {
 }
 
 impl<'a> Bounds<'a> {
-    /// A column's bound as a value of `field_type`, the column's type now.
+    /// A column's bound as a value of `field_type`, which is the column's current type.
     ///
     /// # Errors
     /// As for [`Value::from_bytes`]. A planner should then go on without the bound.
@@ -98,6 +99,7 @@ impl<'a> Bounds<'a> {
     }
 }
 
+/// Compares two maps regardless of order. It sorts only if they differ in their stored order.
 fn same_pairs<'a, T: Item<'a> + Ord + Copy>(ours: Items<'a, T>, theirs: Items<'a, T>) -> bool {
     let sorted = |items: Items<'a, T>| {
         let mut items: Vec<T> = items.collect();

@@ -7,7 +7,8 @@ use crate::compress::Codec;
 use crate::error::{Result, ensure};
 use crate::record::FixedEncoding;
 
-/// The default limit of readers, and so the most that a writer may write.
+/// The default limit on a header's size when reading. Writers refuse to exceed it, so that their
+/// files can be read with the default options.
 const MAX_HEADER_BYTES: usize = 4 << 20;
 
 /// Limits and choices for reading. The default limits are well above real use.
@@ -23,6 +24,7 @@ pub struct ReadOptions {
     pub(super) max_nesting: usize,
     pub(super) salvage: bool,
     pub(super) fixed_encoding: Option<FixedEncoding>,
+    /// Whether the expansion limit and the memory budget shared between threads apply.
     pub(super) bounds_memory: bool,
 }
 
@@ -45,27 +47,27 @@ impl ReadOptions {
         Self::default()
     }
 
-    /// The options of scans, commits and `verify`. These keep entries, and read on many threads, so
-    /// a limit on one block does not bound their memory.
+    /// The options for scans, commits and `verify`. These retain entries and read on many threads,
+    /// so the limit on one block is not enough to bound their memory.
     pub(crate) fn for_tables() -> Self {
         Self { bounds_memory: true, ..Self::default() }
     }
 
-    /// The most that one block may decompress to, which bounds a reader's buffer. 512 MiB by
-    /// default; most writers close a block at 64 KB.
+    /// Sets the largest size that one block may decompress to, which bounds a reader's buffer. The
+    /// default is 512 MiB; most writers close a block at 64 KB.
     pub fn max_block_bytes(self, max_block_bytes: usize) -> Self {
         Self { max_block_bytes, ..self }
     }
 
-    /// The most that a file's header may take. 4 MiB by default; a table of 2,000 columns needs
-    /// about 150 KB.
+    /// Sets the largest size that a file's header may have. The default is 4 MiB; a table of 2,000
+    /// columns needs about 150 KB.
     pub fn max_header_bytes(self, max_header_bytes: usize) -> Self {
         Self { max_header_bytes, ..self }
     }
 
-    /// How many levels the JSON of a file's record schema, and the values of its unknown fields,
-    /// may nest. 128 by default; Java's schema has 12. To protect the stack, anything above 256
-    /// counts as 256.
+    /// Sets how many levels the JSON of a file's record schema, and the values of its unknown
+    /// fields, may nest. The default is 128; Java's schema has 12. To protect the stack, anything
+    /// above 256 counts as 256.
     pub fn max_nesting(self, levels: usize) -> Self {
         Self { max_nesting: levels.min(256), ..self }
     }
@@ -76,7 +78,7 @@ impl ReadOptions {
         Self { salvage, ..self }
     }
 
-    /// Says how `fixed[N]` partition values are stored. By default the reader finds out.
+    /// Sets how `fixed[N]` partition values are stored. By default the reader detects this.
     pub fn fixed_encoding(self, encoding: FixedEncoding) -> Self {
         Self { fixed_encoding: Some(encoding), ..self }
     }
@@ -109,22 +111,24 @@ impl WriteOptions {
         Self::default()
     }
 
-    /// The codec.
+    /// Sets the codec.
     pub fn codec(self, codec: Codec) -> Self {
         Self { codec, ..self }
     }
 
-    /// The codec's level: 0 to 12 for deflate, 1 to 22 for zstandard, and none for the others.
-    /// Without the C libraries, deflate stops at 9 and zstandard has one level.
+    /// Sets the compression level: 0 to 12 for deflate, and 1 to 22 for zstandard. The other codecs
+    /// have no levels. Without the C libraries, deflate levels above 9 act as 9, and zstandard has
+    /// only one level.
     pub fn level(self, level: u32) -> Self {
         Self { level: Some(level), ..self }
     }
 
-    /// The size before compression at which a block is closed.
+    /// Sets the uncompressed size at which a block is closed.
     pub fn block_bytes(self, block_bytes: usize) -> Self {
         Self { block_bytes, ..self }
     }
 
+    /// Starts an Avro container with these options and the given header keys.
     pub(super) fn open<W: Write>(
         &self,
         out: W,

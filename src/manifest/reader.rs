@@ -14,8 +14,8 @@ use crate::types::{Field, FormatVersion, PartitionSpec};
 
 /// Streams the entries of a manifest.
 ///
-/// Each entry borrows the file's bytes if they are not compressed, and otherwise the reader's one
-/// block buffer, so reading allocates nothing for it.
+/// Each entry borrows from the file's bytes if they are not compressed, and otherwise from the
+/// reader's block buffer, so reading an entry does not allocate.
 ///
 /// ```
 /// # use iceberg_manifest::*;
@@ -38,7 +38,8 @@ pub struct ManifestReader<'a> {
     pub(super) records: Records<'a>,
     fixed_encoding: Option<FixedEncoding>,
     inheritance: Inheritance,
-    /// Starts at the number of entries in the other parts, if this reads only one.
+    /// The number of entries read. A reader of one part starts at the number of entries in the
+    /// other parts, so that the check for truncation sees the whole manifest's count.
     entries_read: i64,
     tuple_order: Option<TupleOrder>,
 }
@@ -47,6 +48,7 @@ pub struct ManifestReader<'a> {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ManifestPart {
     blocks: BlockRun,
+    /// The number of entries in the manifest's other parts.
     other_entries: i64,
     fixed_encoding: Option<FixedEncoding>,
 }
@@ -80,8 +82,8 @@ impl<'a> ManifestReader<'a> {
         Self { header, records, fixed_encoding, inheritance, entries_read: 0, tuple_order: None }
     }
 
-    /// Fills in what entries leave to `manifest`, this file's entry in the manifest list: snapshot
-    /// ids, sequence numbers, row ids and the spec id. Call it before reading any entry.
+    /// Makes entries inherit from `manifest`, this file's entry in the manifest list: snapshot ids,
+    /// sequence numbers, row ids and the spec id. Call it before reading any entry.
     ///
     /// The reader then also fails at the end of a truncated file: one that is shorter than
     /// `manifest` says, unless it has exactly the entries that `manifest` counts.
@@ -91,7 +93,8 @@ impl<'a> ManifestReader<'a> {
         self
     }
 
-    /// Gives entries exactly as stored, even without the sequence number 0 that version 1 implies.
+    /// Returns entries exactly as stored, even without the sequence number 0 that format version 1
+    /// implies.
     #[must_use]
     pub fn without_inheritance(mut self) -> Self {
         self.inheritance = Inheritance::default();
@@ -134,8 +137,9 @@ impl<'a> ManifestReader<'a> {
         }
         self.entries_read += 1;
         self.records.next(visitor, |row: Row<'r>| {
-            // It owns nothing yet. With no drop to run on an error or a panic, the compiler builds
-            // it in place, instead of copying it four times on its way out.
+            // The entry owns no memory yet, so skipping its drop leaks nothing. With no drop to run
+            // on an error or a panic, the compiler builds the entry directly in the return value
+            // instead of copying it four times.
             let mut entry = ManuallyDrop::new(ManifestEntry::from_row(row)?);
             self.inheritance.apply(&mut entry)?;
             if let Some(order) = &self.tuple_order {
@@ -182,12 +186,13 @@ impl<'a> ManifestReader<'a> {
 
     /// The metadata for writing another manifest like this one: its version, content, partition
     /// type, fixed encoding and header keys. A table schema or spec that this header lacks stays
-    /// missing, and without a spec id here or inherited, the list entry gets 0.
+    /// missing. If no spec id is in the header or inherited, the new manifest's list entry gets the
+    /// spec id 0.
     ///
     /// # Errors
     /// If the first entry is damaged, or the partition fields contradict the header's spec.
     pub fn metadata(&self) -> Result<ManifestMetadata> {
-        // Headers may lack `content`, so ask the first entry.
+        // Headers may lack `content`, so take it from the first entry.
         let mut from_start = Self::open(self.header.clone(), self.fixed_encoding);
         let content =
             from_start.next_entry()?.map(|entry| entry.data_file().content().manifest_content());
@@ -196,10 +201,11 @@ impl<'a> ManifestReader<'a> {
     }
 }
 
-/// For readers of whole tables.
+/// Reading a manifest as part of a table.
 impl<'a> ManifestReader<'a> {
-    /// Gives entries the id of `spec`, the table's spec for this manifest, and tuples in its order.
-    /// A file may store the fields in another order, and is then matched by field id.
+    /// Sets the table's partition spec for this manifest. Entries then have its id, and their
+    /// partition tuples are in the order of its fields. If the file stores the fields in another
+    /// order, they are matched by field id.
     ///
     /// A field that the file does not store reads as null, as in Java. A [`Pruner`](crate::Pruner)
     /// treats that value as unknown, and a writer refuses the entry.
@@ -217,7 +223,7 @@ impl<'a> ManifestReader<'a> {
         self.tuple_order.as_ref().map_or(&[], |order| &order.missing)
     }
 
-    /// Gives partition tuples as they are stored, whatever the spec says.
+    /// Returns partition tuples as they are stored, without reordering them to match the spec.
     pub(crate) fn with_stored_tuples(self) -> Self {
         Self { tuple_order: None, ..self }
     }
@@ -227,19 +233,22 @@ impl<'a> ManifestReader<'a> {
         self.entries_read
     }
 
-    /// Divides the manifest into parts of about `entries` entries. One part is none at all.
+    /// Divides the manifest into parts of about `entries` entries each. Returns an empty list if
+    /// there would be only one part.
     pub(crate) fn parts(&self, entries: u64) -> Result<Vec<ManifestPart>> {
         let runs = self.header.avro.blocks.clone().runs(entries)?;
         let total = runs.iter().fold(0, |total: u64, run| total.saturating_add(run.count));
         let part = |blocks: BlockRun| ManifestPart {
             blocks,
+            // The counts come from the file, so cap them to keep `entries_read` from overflowing.
             other_entries: (total - blocks.count).min(i64::MAX as u64 / 2) as i64,
             fixed_encoding: self.fixed_encoding,
         };
         Ok(if runs.len() > 1 { runs.into_iter().map(part).collect() } else { Vec::new() })
     }
 
-    /// Reads one of the [parts](Self::parts) of `bytes`. Row ids count as if it came first.
+    /// Opens one of the [parts](Self::parts) of the manifest in `bytes`. Row ids are inherited as
+    /// if the part came first, so the caller must shift them by the rows of the earlier parts.
     pub(crate) fn of_part(bytes: &'a [u8], part: ManifestPart) -> Result<Self> {
         let mut header = FileHeader::with_options(bytes, &ReadOptions::for_tables())?;
         header.avro.blocks.keep(part.blocks);

@@ -5,9 +5,11 @@ use std::fmt;
 use super::{ManifestEntry, ManifestMetadata, ManifestWriter, WriteOptions, WrittenManifest};
 use crate::error::{Result, ensure};
 
-/// Writes entries into manifests of about a target size, and hands each over when it is whole.
+/// Writes entries into manifests of about a target size, and passes each finished manifest to a
+/// callback.
 ///
-/// It holds one manifest in memory, which suits an object store's single upload.
+/// It holds one manifest in memory at a time, so each can be uploaded to an object store in a
+/// single request.
 ///
 /// ```
 /// # use iceberg_manifest::*;
@@ -31,15 +33,15 @@ pub struct RollingManifestWriter<F, T> {
     options: WriteOptions,
     target_bytes: u64,
     store: F,
-    /// Always has an entry, so that no manifest is empty.
+    /// The manifest being written. It is created with its first entry, so no manifest is empty.
     current: Option<ManifestWriter<Vec<u8>>>,
     stored: Vec<T>,
     failed: bool,
 }
 
 impl<F: FnMut(Vec<u8>, WrittenManifest) -> Result<T>, T> RollingManifestWriter<F, T> {
-    /// A writer that calls `store` with each manifest once it has `target_bytes` or more. It
-    /// passes the target by less than a block.
+    /// Creates a writer that calls `store` with each manifest once it reaches `target_bytes`. A
+    /// manifest exceeds the target by less than one block.
     pub fn new(
         metadata: &ManifestMetadata,
         options: &WriteOptions,
@@ -73,8 +75,9 @@ impl<F: FnMut(Vec<u8>, WrittenManifest) -> Result<T>, T> RollingManifestWriter<F
                 empty.insert(writer)
             }
         };
-        // The open block's size is known only once it is compressed. Close it early if it may
-        // well fill the manifest, but not so often that blocks become tiny.
+        // The open block's size in the file is known only once it is compressed. Close it early if
+        // it would fill the manifest even at a quarter of its size. Closing it sooner than that
+        // would produce many tiny blocks.
         let missing = self.target_bytes.saturating_sub(writer.container.closed_bytes());
         if writer.container.open_bytes() / 4 >= missing {
             writer.container.close_block()?;
@@ -82,8 +85,8 @@ impl<F: FnMut(Vec<u8>, WrittenManifest) -> Result<T>, T> RollingManifestWriter<F
         if writer.container.closed_bytes() >= self.target_bytes { self.roll() } else { Ok(()) }
     }
 
-    /// Stores the last manifest, and returns what `store` gave for each. No entries make no
-    /// manifest.
+    /// Stores the last manifest, and returns what `store` returned for each manifest. If no entry
+    /// was written, there are none.
     ///
     /// # Errors
     /// If `store` fails, or failed before.
@@ -93,6 +96,7 @@ impl<F: FnMut(Vec<u8>, WrittenManifest) -> Result<T>, T> RollingManifestWriter<F
         Ok(self.stored)
     }
 
+    /// Finishes and stores the current manifest, if there is one.
     fn roll(&mut self) -> Result<()> {
         if let Some(writer) = self.current.take() {
             self.failed = true;

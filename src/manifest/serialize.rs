@@ -1,4 +1,5 @@
-//! The serde form of a [`DataFile`]: its fields decoded, under the spec's names.
+//! Serde support for [`DataFile`], which is serialized with its fields decoded and named as in the
+//! spec.
 
 use std::borrow::Cow;
 
@@ -7,8 +8,10 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{Bounds, Counts, DataFile, FileContent, FileFormat};
 use crate::types::Value;
 
+/// A decoded metric map, or `None` if the map is null.
 type Pairs<V> = Option<Vec<(i32, V)>>;
 
+/// The serialized fields of a [`DataFile`]. Their names and order are a stable format.
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "DataFile")]
 struct Plain<'a> {

@@ -7,6 +7,7 @@ use crate::record::Datum;
 use crate::record::field_id::{CONTAINS_NAN, CONTAINS_NULL, LOWER_BOUND, UPPER_BOUND};
 use crate::types::{Type, Value};
 
+/// An encoded bound. Up to 16 bytes, enough for every numeric type, need no allocation.
 type Bound = SmallVec<[u8; 16]>;
 
 /// The range of one partition field over all the entries of a manifest, deleted ones included.
@@ -28,7 +29,8 @@ pub struct FieldSummary {
 }
 
 impl FieldSummary {
-    /// A summary with bounds in the form of [`Value::to_bytes`]. Writers compute their own.
+    /// Creates a summary with bounds encoded as by [`Value::to_bytes`]. Manifest writers compute
+    /// summaries themselves.
     pub fn new(
         contains_null: bool,
         contains_nan: Option<bool>,
@@ -60,7 +62,7 @@ impl FieldSummary {
         self.upper_bound.as_deref()
     }
 
-    /// The lower bound as a value of `field_type`, the partition field's type now.
+    /// The lower bound as a value of `field_type`, which is the partition field's current type.
     ///
     /// # Errors
     /// As for [`Value::from_bytes`].
@@ -68,7 +70,7 @@ impl FieldSummary {
         self.lower_bound().map(|bytes| Value::from_bytes(field_type, bytes)).transpose()
     }
 
-    /// The upper bound as a value of `field_type`, the partition field's type now.
+    /// The upper bound as a value of `field_type`, which is the partition field's current type.
     ///
     /// # Errors
     /// As for [`Value::from_bytes`].
@@ -122,8 +124,9 @@ impl Summarizer {
         self.java_range.map(|(low, high)| (uuid(low), uuid(high)))
     }
 
-    /// The summary, unless Java would order these uuids otherwise. Either pair of bounds would
-    /// then make some engine skip a manifest that holds its rows.
+    /// The summary, or `None` if the values are uuids whose bounds differ between Java's signed
+    /// order and the spec's order. Either pair of bounds would then make some engine skip a
+    /// manifest that has matching rows.
     pub(crate) fn finish(&self) -> Option<FieldSummary> {
         let (low, high) = self.range.as_ref().map(|(low, high)| (low, high)).unzip();
         let bound =
@@ -139,7 +142,8 @@ impl Summarizer {
     }
 }
 
-/// Replaces a bound, reusing its buffer: sorted input moves the upper one at every entry.
+/// Replaces a bound, reusing its buffer, because sorted input changes the upper bound at every
+/// entry.
 #[inline]
 fn assign(bound: &mut Value<'static>, value: Value<'_>) {
     match (bound, value) {
@@ -156,4 +160,5 @@ fn java_key(value: &Value<'_>) -> Option<u128> {
     Some(u128::from_be_bytes(*bytes) ^ SIGN_BITS)
 }
 
+/// The sign bits of a uuid's two halves. Flipping them makes unsigned order match signed order.
 const SIGN_BITS: u128 = 1 << 127 | 1 << 63;

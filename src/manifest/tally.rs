@@ -1,13 +1,14 @@
-//! Working out a manifest's list entry from its entries.
+//! Computing a manifest's list entry from its entries.
 
 use super::summary::Summarizer;
 use super::{ManifestEntry, ManifestFile, Status};
 use crate::types::{Field, FormatVersion};
 
-/// What a manifest's list entry says of its entries.
+/// The counts, least sequence number and partition summaries of a manifest's entries, which its
+/// list entry records.
 #[derive(Debug)]
 pub(crate) struct Tally {
-    /// For existing, added and deleted entries. Wide enough never to overflow.
+    /// The file and row counts, indexed by [`Status`]. The types are wide enough never to overflow.
     files: [u64; 3],
     rows: [i128; 3],
     min_sequence_number: Option<i64>,
@@ -36,11 +37,13 @@ impl Tally {
         }
     }
 
-    /// A count that a list cannot hold is left unknown.
+    /// Stores these statistics in a list entry. A count too large for a manifest list is left
+    /// unknown.
     pub(crate) fn fill(&self, manifest: &mut ManifestFile, version: FormatVersion) {
         manifest.files_counts = self.files.map(|files| files.try_into().ok());
         manifest.rows_counts = self.rows.map(|rows| rows.try_into().ok());
-        // Existing entries of version 1 read as 0, whatever list the manifest goes into.
+        // Existing entries of a version 1 manifest have the sequence number 0, even when the
+        // manifest goes into a list of a later version.
         let implied = version == FormatVersion::V1 && self.files[Status::Existing as usize] > 0;
         manifest.min_sequence_number = self.min_sequence_number.or(implied.then_some(0));
         manifest.partitions = self.summaries.iter().map(Summarizer::finish).collect();

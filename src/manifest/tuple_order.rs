@@ -13,7 +13,7 @@ pub(super) struct TupleOrder {
 }
 
 impl TupleOrder {
-    /// `None` if the stored tuples can be used as they are.
+    /// Returns `None` if the stored tuples can be used as they are.
     pub(super) fn new(plan: &Plan, spec: &PartitionSpec) -> Option<Self> {
         let (stored, fields) = (plan.partition_type(), spec.fields());
         if stored.iter().map(Field::id).eq(fields.iter().map(PartitionField::field_id)) {

@@ -12,7 +12,7 @@ use crate::record::field_id::PARTITION;
 use crate::record::{Datum, encode, encode_partition_value};
 use crate::types::{Field, FormatVersion, Partition, Value};
 
-/// Writes a manifest, holding one block of entries at a time, and works out its list entry in the
+/// Writes a manifest, holding one block of entries at a time, and computes its list entry in the
 /// same pass.
 ///
 /// The file is complete only after [`finish`](Self::finish).
@@ -37,7 +37,7 @@ use crate::types::{Field, FormatVersion, Partition, Value};
 pub struct ManifestWriter<W> {
     pub(super) container: avro::Writer<W>,
     metadata: ManifestMetadata,
-    /// The current entry's partition tuple in Avro.
+    /// A reused buffer for the current entry's encoded partition tuple.
     partition: Vec<u8>,
     tally: Tally,
 }
@@ -68,15 +68,15 @@ impl<W: Write> ManifestWriter<W> {
         })
     }
 
-    /// Adds an entry. Its metric maps are copied as they are encoded.
+    /// Adds an entry. Its metric maps are copied without being decoded.
     ///
-    /// A partition value may have a type that promotes to its field's, or the plainer type that
-    /// some files store it as: an int for a date, a long for a time or timestamp, a timestamp for
-    /// a zoned one.
+    /// A partition value may have a type that promotes to its field's type, or the underlying type
+    /// that some files store it as: an int for a date, a long for a time or timestamp, or a
+    /// timestamp for a timestamp with a zone.
     ///
     /// # Errors
     /// [`InvalidInput`](crate::ErrorKind::InvalidInput) for an entry that would corrupt the table.
-    /// Nothing of it is written, and the writer can go on. That is an entry with:
+    /// The entry is not written, and the writer remains usable. This applies to an entry with:
     /// - partition values of the wrong type or number, or of another spec;
     /// - deletes in a data manifest, or data in a delete manifest;
     /// - a deletion vector that lacks its data file or range, or equality deletes without columns;
@@ -85,7 +85,7 @@ impl<W: Write> ManifestWriter<W> {
     /// - a partition tuple that [lacked a field](crate::ManifestReader::partitioned_by) when read;
     /// - any value that the format version cannot hold.
     ///
-    /// After an I/O error the manifest is lost, and every later call fails.
+    /// After an I/O error the manifest cannot be completed, and every later call fails.
     pub fn write(&mut self, entry: &ManifestEntry<'_>) -> Result<()> {
         let version = self.metadata.format_version();
         let file = entry.data_file();
@@ -112,9 +112,11 @@ impl<W: Write> ManifestWriter<W> {
         self.into_parts().map(|(_, written)| written)
     }
 
+    /// Like [`finish`](Self::finish), but also returns the output.
     pub(super) fn into_parts(self) -> Result<(W, WrittenManifest)> {
         let (out, length) = self.container.finish()?;
         let (spec_id, content) = (self.metadata.spec_id().unwrap_or(0), self.metadata.content());
+        // `WrittenManifest::to_manifest_file` fills in the path and the snapshot id.
         let mut manifest = ManifestFile::new("", length as i64, spec_id, content, 0);
         self.tally.fill(&mut manifest, self.metadata.format_version());
         Ok((out, WrittenManifest(manifest)))
@@ -154,8 +156,9 @@ impl WrittenManifest {
     /// The list entry for this manifest, stored at `location` and added by the snapshot
     /// `snapshot_id`. The list writer gives it its sequence number and row id.
     ///
-    /// It has no summaries if its uuid partition values have other bounds in Java's signed order
-    /// than in the spec's, since either pair would make some engine lose rows.
+    /// The list entry has no summaries if the bounds of a uuid partition field differ between
+    /// Java's signed order and the spec's order, since either pair would make some engine lose
+    /// rows.
     pub fn to_manifest_file(&self, location: impl Into<String>, snapshot_id: i64) -> ManifestFile {
         let mut manifest = self.0.clone().with_manifest_path(location);
         manifest.added_snapshot_id = snapshot_id;
@@ -167,7 +170,7 @@ impl WrittenManifest {
     }
 }
 
-/// The rules that the table of columns cannot express.
+/// Checks the rules for an entry that the encoder's table of columns cannot express.
 #[inline]
 fn check(entry: &ManifestEntry<'_>, metadata: &ManifestMetadata) -> Result<()> {
     let (file, version, content) =
@@ -211,6 +214,7 @@ fn check(entry: &ManifestEntry<'_>, metadata: &ManifestMetadata) -> Result<()> {
     file.check_deletes(ErrorKind::InvalidInput)
 }
 
+/// Replaces the contents of `out` with the tuple in Avro, casting each value to its field's type.
 #[inline]
 fn encode_partition(
     partition: Partition<'_>,

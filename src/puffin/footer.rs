@@ -11,12 +11,15 @@ pub(super) const VECTOR_TYPE: &str = "deletion-vector-v1";
 pub(super) const CARDINALITY: &str = "cardinality";
 const REFERENCED_DATA_FILE: &str = "referenced-data-file";
 
+/// The spec's `FileMetadata`, which is the payload of the footer.
 #[derive(Debug, Default, Deserialize, Serialize)]
 pub(super) struct Footer {
     pub(super) blobs: Vec<BlobJson>,
     pub(super) properties: Option<BTreeMap<String, String>>,
 }
 
+/// The spec's `BlobMetadata`. It is a separate type so that the public one need not implement
+/// serde's traits.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(super) struct BlobJson {
@@ -31,7 +34,7 @@ pub(super) struct BlobJson {
     properties: Option<BTreeMap<String, String>>,
 }
 
-/// What a Puffin file's footer says of one blob.
+/// The metadata of one blob, from a Puffin file's footer.
 ///
 /// There is an example at [`PuffinWriter`](crate::PuffinWriter).
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,6 +47,7 @@ impl BlobMetadata {
         Self(BlobJson {
             r#type: VECTOR_TYPE.into(),
             fields: vec![ROW_POSITION],
+            // The spec requires -1 for both, since they are not known until the commit.
             snapshot_id: -1,
             sequence_number: -1,
             offset,
@@ -58,32 +62,33 @@ impl BlobMetadata {
         &self.0.r#type
     }
 
-    /// The ids of the columns that it is about.
+    /// The ids of the columns that the blob was computed from.
     pub fn fields(&self) -> &[i32] {
         &self.0.fields
     }
 
-    /// The snapshot that it was computed from: -1 for a deletion vector.
+    /// The id of the snapshot that the blob was computed from, or -1 for a deletion vector.
     pub fn snapshot_id(&self) -> i64 {
         self.0.snapshot_id
     }
 
-    /// That snapshot's sequence number: -1 for a deletion vector.
+    /// The sequence number of the snapshot that the blob was computed from, or -1 for a deletion
+    /// vector.
     pub fn sequence_number(&self) -> i64 {
         self.0.sequence_number
     }
 
-    /// Where it starts in the file.
+    /// The byte offset of the blob in the file.
     pub fn offset(&self) -> u64 {
         self.0.offset
     }
 
-    /// The bytes that it takes in the file.
+    /// The size of the blob in the file, in bytes.
     pub fn length(&self) -> u64 {
         self.0.length
     }
 
-    /// The value of one of its properties.
+    /// The value of one of the blob's properties.
     pub fn property(&self, key: &str) -> Option<&str> {
         self.0.properties.as_ref()?.get(key).map(String::as_str)
     }

@@ -10,5 +10,5 @@ pub use reader::PuffinReader;
 pub use vector::DeletionVector;
 pub use writer::PuffinWriter;
 
-/// Starts a file, and starts and ends its footer.
+/// The magic bytes at the start of a Puffin file, and at the start and end of its footer.
 pub(crate) const MAGIC: &[u8; 4] = b"PFA1";

@@ -10,7 +10,8 @@ use super::{BlobMetadata, DeletionVector, MAGIC};
 use crate::compress::{Codec, Decompressor};
 use crate::error::{Result, ensure, err, quoted};
 
-/// The most that a footer or blob may decompress to. The footer of a million vectors has 300 MB.
+/// The largest size that a footer or blob may decompress to. The footer for a million deletion
+/// vectors takes 300 MB.
 const MAX_DECOMPRESSED_BYTES: usize = 512 << 20;
 
 /// Reads the blobs of a Puffin file through its footer.
@@ -34,6 +35,7 @@ impl<'a> PuffinReader<'a> {
         ensure!(bytes.starts_with(MAGIC), Corrupt, "not a Puffin file (wrong magic bytes)");
         let (bytes, payload, flags) = split_footer(bytes)
             .ok_or_else(|| err!(Corrupt, "truncated, or the Puffin footer is damaged"))?;
+        // The only defined flag is bit 0, which means that the payload is compressed with LZ4.
         ensure!(flags <= 1, Unsupported, "the Puffin footer has the unknown flags {flags:#x}");
         let payload = decompress(payload, (flags == 1).then_some("lz4"))
             .map_err(|error| error.at("the Puffin footer"))?;
@@ -57,7 +59,7 @@ impl<'a> PuffinReader<'a> {
     /// The contents of a blob, decompressed.
     ///
     /// # Errors
-    /// If it lies outside the file, has an unknown codec, is damaged, or decompresses to over
+    /// If the blob lies outside the file, has an unknown codec, is damaged, or decompresses to over
     /// 512 MiB.
     pub fn read(&self, blob: &BlobMetadata) -> Result<Cow<'a, [u8]>> {
         let stored = || {
@@ -86,7 +88,8 @@ impl<'a> PuffinReader<'a> {
     }
 }
 
-/// What comes before the footer, the footer's payload, and its flags.
+/// Splits a file into the bytes before the footer, the footer's payload, and its flags. The footer
+/// is laid out as magic, payload, payload size, flags, magic.
 fn split_footer(file: &[u8]) -> Option<(&[u8], &[u8], u32)> {
     let (rest, flags) = file.strip_suffix(MAGIC)?.split_last_chunk()?;
     let (rest, size) = rest.split_last_chunk()?;
@@ -107,7 +110,8 @@ fn decompress<'a>(stored: &'a [u8], codec: Option<&str>) -> Result<Cow<'a, [u8]>
         }
         Some("lz4") => {
             let limit = MAX_DECOMPRESSED_BYTES;
-            // The decoder takes the end of its input for that of the frame, so give it a spare byte.
+            // The decoder treats the end of its input as the end of the frame, which would hide
+            // truncation. So append a spare byte: a complete frame leaves exactly that byte unread.
             let mut input = stored.chain(&[0xff][..]);
             let mut frame = lz4_flex::frame::FrameDecoder::new(&mut input).take(limit as u64 + 1);
             frame.read_to_end(&mut bytes).map_err(|error| err!(Corrupt, "bad lz4: {error}"))?;

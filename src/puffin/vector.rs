@@ -8,6 +8,7 @@ use roaring::{RoaringBitmap, RoaringTreemap};
 use crate::error::{Result, ensure, err};
 use crate::manifest::DataFile;
 
+/// The magic bytes that follow the length in a deletion vector's blob.
 const MAGIC: [u8; 4] = [0xd1, 0xd3, 0x39, 0x64];
 
 /// The positions of the deleted rows of one data file, counting from 0.
@@ -30,17 +31,17 @@ impl DeletionVector {
         Self::default()
     }
 
-    /// Marks a row, and returns whether it was unmarked before.
+    /// Marks a row as deleted, and returns whether it was not marked before.
     pub fn insert(&mut self, position: u64) -> bool {
         self.0.insert(position)
     }
 
-    /// Marks a run of rows.
+    /// Marks a range of rows as deleted.
     pub fn insert_range(&mut self, positions: Range<u64>) {
         self.0.insert_range(positions);
     }
 
-    /// Marks the rows of `other` too.
+    /// Also marks every row that `other` marks.
     pub fn union_with(&mut self, other: &Self) {
         self.0 |= &other.0;
     }
@@ -75,6 +76,7 @@ impl DeletionVector {
         Self(&self.0 - &other.0)
     }
 
+    /// The lowest position that both vectors mark.
     pub(crate) fn first_shared(&self, other: &Self) -> Option<u64> {
         (&self.0 & &other.0).min()
     }
@@ -89,6 +91,7 @@ impl DeletionVector {
         let mut bitmap = self.0.clone();
         bitmap.optimize();
         let size = MAGIC.len() + bitmap.serialized_size();
+        // The whole blob, including its four-byte length and checksum, must fit in an `i32`.
         let length = i32::try_from(size + 8).map(|whole| whole - 8);
         let length = length.map_err(|_| err!(Limit, "a deletion vector must be under 2 GiB"))?;
         let mut blob = Vec::with_capacity(size + 8);
@@ -123,8 +126,8 @@ impl DeletionVector {
         read_bitmap(bitmap).map(Self).map_err(|error| error.at("the deletion vector's bitmap"))
     }
 
-    /// Decodes the bytes in the [range](DataFile::content_offset) that a vector's entry names, for
-    /// a caller who does the I/O.
+    /// Decodes a deletion vector from `blob`, the bytes in the [range](DataFile::content_offset)
+    /// that its manifest entry gives. This is for callers that do their own I/O.
     ///
     /// # Errors
     /// As for [`from_bytes`](Self::from_bytes), and if the entry has another cardinality.
@@ -132,6 +135,7 @@ impl DeletionVector {
         Self::from_bytes(blob)?.expect_cardinality(vector.record_count())
     }
 
+    /// Fails unless the vector has the cardinality that its metadata states.
     pub(super) fn expect_cardinality(self, stated: i64) -> Result<Self> {
         let found = self.cardinality();
         ensure!(
@@ -143,8 +147,11 @@ impl DeletionVector {
     }
 }
 
-/// The library's own reader would let a repeated key replace positions, and keep the empty bitmaps
-/// that Java writes for gaps.
+/// Reads a 64-bit Roaring bitmap in the portable format: a count, then that many 32-bit bitmaps,
+/// each after its key.
+///
+/// The library's own reader is not used, because it would let a repeated key replace earlier
+/// positions, and would keep the empty bitmaps that Java writes for gaps between keys.
 fn read_bitmap(mut bytes: &[u8]) -> Result<RoaringTreemap> {
     fn take<const N: usize>(bytes: &mut &[u8]) -> Result<[u8; N]> {
         let taken = bytes.split_off(..N).and_then(|taken| taken.try_into().ok());

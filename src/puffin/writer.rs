@@ -7,7 +7,8 @@ use crate::error::{Result, err};
 const CREATED_BY: &str = concat!("iceberg-manifest ", env!("CARGO_PKG_VERSION"));
 
 /// Builds a Puffin file of deletion vectors in memory. A
-/// [`SnapshotTransaction`](crate::SnapshotTransaction) does this by itself.
+/// [`SnapshotTransaction`](crate::SnapshotTransaction) writes its own, so it needs no writer from
+/// you.
 ///
 /// ```
 /// use iceberg_manifest::{DeletionVector, PuffinReader, PuffinWriter};
@@ -40,11 +41,11 @@ impl PuffinWriter {
         Self::default()
     }
 
-    /// Adds the vector of the data file at `data_file`. Its manifest entry needs the offset and
-    /// length that are returned.
+    /// Adds the deletion vector for the data file at the location `data_file`. The returned
+    /// metadata has the offset and length that the vector's manifest entry needs.
     ///
     /// # Errors
-    /// As for [`DeletionVector::to_bytes`]. Nothing is added, and the writer can go on.
+    /// As for [`DeletionVector::to_bytes`]. Nothing is added, and the writer remains usable.
     pub fn write_vector(
         &mut self,
         data_file: &str,

@@ -75,13 +75,13 @@ impl DataFile<'_> {
         Counts::new(self.encoded.get(NAN_VALUE_COUNTS))
     }
 
-    /// For each column, a value that none is below, null and NaN aside.
+    /// The lower bound of each column's values, ignoring null and NaN.
     #[inline]
     pub fn lower_bounds(&self) -> Bounds<'_> {
         Bounds::new(self.encoded.get(LOWER_BOUNDS))
     }
 
-    /// For each column, a value that none is above, null and NaN aside.
+    /// The upper bound of each column's values, ignoring null and NaN.
     #[inline]
     pub fn upper_bounds(&self) -> Bounds<'_> {
         Bounds::new(self.encoded.get(UPPER_BOUNDS))

@@ -1,4 +1,4 @@
-//! Making and changing a file.
+//! Building and modifying a [`DataFile`].
 
 use std::borrow::Cow;
 
@@ -8,10 +8,11 @@ use crate::record::field_id::*;
 use crate::record::{Encoded, Item};
 use crate::types::{Partition, Value};
 
-/// About what all the metrics of a column take, so that the first map makes room for the rest.
+/// The approximate size of all the metrics of one column. With it, setting the first metric map
+/// allocates enough space for the others.
 const COLUMN_BYTES: usize = 48;
 
-/// Making and changing a file.
+/// Building and modifying a file.
 impl<'a> DataFile<'a> {
     /// An unpartitioned data file with no statistics.
     #[inline]
@@ -103,7 +104,7 @@ impl<'a> DataFile<'a> {
         self.with_counts(NAN_VALUE_COUNTS, counts)
     }
 
-    /// Sets each column's lower bound, in the form of [`Value::to_bytes`].
+    /// Sets each column's lower bound, encoded as by [`Value::to_bytes`].
     #[must_use]
     #[inline(always)]
     pub fn with_lower_bounds(
@@ -113,7 +114,7 @@ impl<'a> DataFile<'a> {
         self.with_bounds(LOWER_BOUNDS, bounds)
     }
 
-    /// Sets each column's upper bound, in the form of [`Value::to_bytes`]. One that was cut short
+    /// Sets each column's upper bound, encoded as by [`Value::to_bytes`]. A truncated upper bound
     /// must have been rounded up.
     #[must_use]
     #[inline(always)]
@@ -156,7 +157,8 @@ impl<'a> DataFile<'a> {
         self
     }
 
-    /// Sets the id of the first row. A new file has none: it gets one from the manifest list.
+    /// Sets the row id of the first row. Leave it unset for a new file, which inherits one from the
+    /// manifest list.
     #[must_use]
     #[inline(always)]
     pub fn with_first_row_id(mut self, first_row_id: i64) -> Self {

@@ -1,4 +1,4 @@
-//! To and from a record.
+//! Converting a [`DataFile`] from a decoded row, and to values for the encoder.
 
 use std::borrow::Cow;
 
@@ -10,11 +10,13 @@ use crate::record::field_id::*;
 use crate::record::{Datum, Encoded, Row};
 use crate::types::{FormatVersion, Partition};
 
-/// What version 1 must store in the deprecated `block_size_in_bytes`.
+/// The value written for `block_size_in_bytes`, which is deprecated but required in format version
+/// 1.
 const V1_BLOCK_SIZE: i64 = 64 << 20;
 
 impl<'a> DataFile<'a> {
-    /// The decoder has refused rows that lack an essential field, so no default is ever used for one.
+    /// Builds a file from a decoded row. The decoder has already refused rows that lack a field
+    /// that every version requires, so the defaults for those fields are never used.
     #[inline(always)]
     pub(in crate::manifest) fn from_row(row: Row<'a>) -> Result<Self> {
         let content = FileContent::from_id(row.long(CONTENT).unwrap_or(0))?;
@@ -41,7 +43,8 @@ impl<'a> DataFile<'a> {
         })
     }
 
-    /// Puts the tuple of a file that was just made from `row` in the order of its spec.
+    /// Rearranges the partition tuple into the order of its spec. The file must have just been
+    /// built from `row`.
     #[inline(always)]
     pub(in crate::manifest) fn reorder_partition(&mut self, row: Row<'a>, order: &TupleOrder) {
         #[cold]
@@ -55,7 +58,8 @@ impl<'a> DataFile<'a> {
         self.numbers.lacks_partition_field = !order.missing.is_empty();
     }
 
-    /// Every field but the partition, whose encoding depends on the manifest.
+    /// The value to encode for the field `id`. The writer supplies the partition itself, because
+    /// its encoding depends on the manifest.
     #[inline(always)]
     pub(in crate::manifest) fn datum(&self, id: i32, version: FormatVersion) -> Datum<'_> {
         match id {
