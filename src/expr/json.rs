@@ -8,7 +8,7 @@ use serde_json::{Value as Json, json};
 
 use super::bind::BindOptions;
 use super::column::Column;
-use super::lex::{is_number, unhex};
+use super::lex::is_number;
 use super::literal::{Literal, Position, position};
 use super::resolve::resolve;
 use super::unbound::{Expr, Node, Operator, Predicate, too_deep};
@@ -326,9 +326,9 @@ fn read_literal(
         let text: String = parse(text)?;
         match to {
             Some(Type::Decimal { .. }) if is_number(&text) => Literal::Number(text),
-            Some(Type::Binary | Type::Fixed(_)) => {
-                Literal::Value(unhex(&text).ok_or_else(|| unexpected("hex digits", json))?.into())
-            }
+            Some(Type::Binary | Type::Fixed(_)) => Literal::Value(
+                hex::decode(&text).map_err(|_| unexpected("hex digits", json))?.into(),
+            ),
             _ => Literal::Value(text.into()),
         }
     } else if is_number(text) {

@@ -146,7 +146,8 @@ fn scan(text: &str) -> Result<(Token<'_>, usize), &'static str> {
         }
         Some('x' | 'X') if text[1..].starts_with('\'') => {
             let (digits, length) = unquote(&text[1..], '\'')?;
-            Ok((Token::Binary(unhex(&digits).ok_or("expected pairs of hex digits")?), length + 1))
+            let bytes = hex::decode(digits).map_err(|_| "expected pairs of hex digits")?;
+            Ok((Token::Binary(bytes), length + 1))
         }
         Some(_) if starts_number => scan_number(text),
         Some(c) if is_word_part(c) => {
@@ -189,10 +190,4 @@ fn unquote(text: &str, quote: char) -> Result<(String, usize), &'static str> {
         inner.push(quote);
         rest = after;
     }
-}
-
-pub(super) fn unhex(digits: &str) -> Option<Vec<u8>> {
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    let byte = |pair: &[u8]| Some((digit(pair[0])? << 4 | digit(*pair.get(1)?)?) as u8);
-    digits.as_bytes().chunks(2).map(byte).collect()
 }
