@@ -75,8 +75,8 @@ impl Error {
     /// Prefixes the message with where the error happened, such as a file, block or field.
     #[cold]
     #[inline(never)]
-    pub(crate) fn at(mut self, place: impl fmt::Display) -> Self {
-        self.0.message = format!("{place}: {}", self.0.message);
+    pub(crate) fn at(mut self, context: impl fmt::Display) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
         self
     }
 

@@ -135,7 +135,7 @@ impl<'a> Blocks<'a> {
     }
 
     /// Restricts iteration to one of this file's [runs](Self::runs).
-    pub(crate) fn keep(&mut self, run: BlockRun) {
+    pub(crate) fn restrict_to(&mut self, run: BlockRun) {
         (self.number, self.offset, self.end) = (run.number, run.offset, run.end);
     }
 
@@ -179,7 +179,7 @@ impl<'a> Blocks<'a> {
     /// valid block starts where the damaged one claims to end, and ends at that marker, reading
     /// continues with that block.
     #[cold]
-    fn resume(&self) -> usize {
+    fn recovery_offset(&self) -> usize {
         let marker = memchr::memmem::find(&self.file[self.offset..], &self.sync);
         let past = marker.map_or(self.file.len(), |start| self.offset + start + self.sync.len());
         let ends_there =
@@ -205,7 +205,7 @@ impl<'a> Iterator for Blocks<'a> {
             Ok(_) => err!(Corrupt, "sync marker mismatch"),
             Err(error) => error,
         };
-        self.offset = self.resume();
+        self.offset = self.recovery_offset();
         Some(Err(error.at(unread)))
     }
 }

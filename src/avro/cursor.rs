@@ -97,12 +97,12 @@ impl<'a> Cursor<'a> {
 
     #[inline]
     pub(crate) fn fixed(&mut self, size: usize) -> Result<&'a [u8]> {
-        self.rest.split_off(..size).ok_or_else(cut_short)
+        self.rest.split_off(..size).ok_or_else(unexpected_end)
     }
 
     #[inline]
     pub(crate) fn array<const N: usize>(&mut self) -> Result<[u8; N]> {
-        let (bytes, rest) = self.rest.split_first_chunk().ok_or_else(cut_short)?;
+        let (bytes, rest) = self.rest.split_first_chunk().ok_or_else(unexpected_end)?;
         self.rest = rest;
         Ok(*bytes)
     }
@@ -140,10 +140,10 @@ impl<'a> Cursor<'a> {
         while count > 0 {
             let Some(chunk) = rest.first_chunk() else { return false };
             // Bit `i` is the continuation bit of byte `i`, so each clear bit ends a varint.
-            let going_on = u8x64::from_array(*chunk).to_bitmask();
-            let (found, last) = nth_or_last_bit(!going_on, count);
+            let continuation = u8x64::from_array(*chunk).to_bitmask();
+            let (found, last) = nth_or_last_bit(!continuation, count);
             // Four continuation bits in a row mean a varint of five bytes or more.
-            let pairs = going_on & (going_on >> 1);
+            let pairs = continuation & (continuation >> 1);
             if (pairs & (pairs >> 2)).trailing_zeros() <= last {
                 return false;
             }
@@ -208,19 +208,22 @@ fn nth_or_last_bit(bits: u64, n: usize) -> (usize, u32) {
     let byte =
         (((sums | CONTINUATION_BITS) - n as u64 * ONES) & CONTINUATION_BITS).trailing_zeros() & 56;
     let before = usize::from((sums << 8 >> byte) as u8);
-    (found, byte + u32::from(BIT_PLACES[usize::from((bits >> byte) as u8)][(n - before - 1) % 8]))
+    (
+        found,
+        byte + u32::from(BIT_POSITIONS[usize::from((bits >> byte) as u8)][(n - before - 1) % 8]),
+    )
 }
 
 /// For each byte value, the positions of its set bits, from the lowest.
-static BIT_PLACES: [[u8; 8]; 256] = {
-    let (mut places, mut index) = ([[0; 8]; 256], 0);
+static BIT_POSITIONS: [[u8; 8]; 256] = {
+    let (mut positions, mut index) = ([[0; 8]; 256], 0);
     while index < 256 * 8 {
-        let (byte, place) = (index / 8, index % 8);
-        let below = (byte & ((1_usize << place) - 1)).count_ones() as usize;
-        places[byte][below] = place as u8;
+        let (byte, position) = (index / 8, index % 8);
+        let below = (byte & ((1_usize << position) - 1)).count_ones() as usize;
+        positions[byte][below] = position as u8;
         index += 1;
     }
-    places
+    positions
 };
 
 #[inline(always)]
@@ -252,7 +255,7 @@ fn long_by_bytes(bytes: &[u8]) -> Result<(i64, usize)> {
             return Ok((unzigzag(zigzag), index + 1));
         }
     }
-    Err(if bytes.len() < 10 { cut_short() } else { err!(Corrupt, "overlong integer") })
+    Err(if bytes.len() < 10 { unexpected_end() } else { err!(Corrupt, "overlong integer") })
 }
 
 #[inline(always)]
@@ -265,7 +268,7 @@ fn narrow(long: i64) -> Result<i32> {
 }
 
 #[cold]
-fn cut_short() -> Error {
+fn unexpected_end() -> Error {
     err!(Corrupt, "the data ends before the value does")
 }
 

@@ -10,8 +10,8 @@ pub(crate) fn put_long(out: &mut Vec<u8>, value: i64) {
     if zigzag >= 1 << 56 {
         return put_by_bytes(out, zigzag);
     }
-    let (word, length) = mark_groups(split_groups(zigzag));
-    put_first(out, word.to_le_bytes(), length);
+    let (word, length) = set_continuation_bits(split_groups(zigzag));
+    put_prefix(out, word.to_le_bytes(), length);
 }
 
 /// Appends an int and then a long. A typical pair is written with a single store, because each
@@ -24,8 +24,8 @@ pub(crate) fn put_int_and_long(out: &mut Vec<u8>, int: i32, long: i64) {
         // Adding the bits above a seven-bit group to the word shifts them up by one, which makes
         // room for a continuation bit. For five groups this takes fewer steps than `split_groups`.
         let word = (1..5).fold(2 * long as u64, |word, n| word + (word & u64::MAX << (8 * n - 1)));
-        let (word, length) = mark_groups(word);
-        return put_first(out, ((2 * int as u64) | (word << 8)).to_le_bytes(), 1 + length);
+        let (word, length) = set_continuation_bits(word);
+        return put_prefix(out, ((2 * int as u64) | (word << 8)).to_le_bytes(), 1 + length);
     }
     put_small_long(out, int.into());
     put_long(out, long);
@@ -52,7 +52,7 @@ pub(crate) fn put_int_and_bytes(out: &mut Vec<u8>, int: i32, bytes: &[u8]) {
 /// Sets the continuation bits in a word that has seven bits in each byte. Returns the varint and
 /// its length in bytes.
 #[inline(always)]
-fn mark_groups(word: u64) -> (u64, usize) {
+fn set_continuation_bits(word: u64) -> (u64, usize) {
     // This avoids `leading_zeros`, because the instruction that it compiles to on baseline x86-64
     // is slow on AMD processors.
     let spare_bits = (word | 1).swap_bytes().trailing_zeros() & 56;
@@ -62,7 +62,7 @@ fn mark_groups(word: u64) -> (u64, usize) {
 /// Appends the first `length` of `bytes`. Copying all eight and then truncating is faster, because
 /// a copy of constant size needs no call to `memcpy`.
 #[inline(always)]
-fn put_first(out: &mut Vec<u8>, bytes: [u8; 8], length: usize) {
+fn put_prefix(out: &mut Vec<u8>, bytes: [u8; 8], length: usize) {
     let end = out.len() + length;
     out.extend_from_slice(&bytes);
     out.truncate(end);

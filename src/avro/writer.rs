@@ -19,7 +19,7 @@ pub(crate) struct Writer<W> {
     count: i64,
     /// Set while the open block tracks a block of another file. It then ends where that block ends,
     /// instead of at `block_bytes`.
-    mirrors: bool,
+    is_copying_block: bool,
     compressed: Vec<u8>,
     /// Bytes not yet written to `out`. The header is held here until the first block, so that a
     /// writer that is dropped before then writes nothing. Each block also reaches `out` in a single
@@ -58,7 +58,7 @@ impl<W: Write> Writer<W> {
         Ok(Self {
             out,
             codec,
-            mirrors: false,
+            is_copying_block: false,
             compressor,
             sync,
             block_bytes,
@@ -78,7 +78,7 @@ impl<W: Write> Writer<W> {
         let start = self.records.len();
         encode(&mut self.records).inspect_err(|_| self.records.truncate(start))?;
         self.count += 1;
-        let is_full = self.records.len() >= self.block_bytes && !self.mirrors;
+        let is_full = self.records.len() >= self.block_bytes && !self.is_copying_block;
         if is_full { self.close_block() } else { Ok(()) }
     }
 
@@ -87,18 +87,18 @@ impl<W: Write> Writer<W> {
     ///
     /// This does nothing if the codec differs, or if the source block is so small that it is better
     /// merged or so large that it is better split.
-    pub(crate) fn mirror(&mut self, codec: Codec, size: usize) -> Result<()> {
+    pub(crate) fn begin_block_copy(&mut self, codec: Codec, size: usize) -> Result<()> {
         let sizes = self.block_bytes / 2..self.block_bytes.saturating_mul(4);
-        self.mirrors = codec == self.codec && sizes.contains(&size);
-        if self.mirrors { self.close_block() } else { Ok(()) }
+        self.is_copying_block = codec == self.codec && sizes.contains(&size);
+        if self.is_copying_block { self.close_block() } else { Ok(()) }
     }
 
     /// Ends the block that [`begin_block_copy`](Self::begin_block_copy) started. If its bytes equal
     /// the source block's `records`, the source's compressed `data` is written as it is. Otherwise
     /// the block is compressed as usual.
-    pub(crate) fn end_mirror(&mut self, records: &[u8], data: &[u8]) -> Result<()> {
-        match std::mem::take(&mut self.mirrors) {
-            true => self.send((self.records == records).then_some(data)),
+    pub(crate) fn end_block_copy(&mut self, records: &[u8], data: &[u8]) -> Result<()> {
+        match std::mem::take(&mut self.is_copying_block) {
+            true => self.write_block((self.records == records).then_some(data)),
             false => Ok(()),
         }
     }
@@ -116,11 +116,11 @@ impl<W: Write> Writer<W> {
     /// Compresses and writes the open block. An empty block is omitted, because Java would treat it
     /// as the end of the file.
     pub(crate) fn close_block(&mut self) -> Result<()> {
-        self.send(None)
+        self.write_block(None)
     }
 
     /// Writes the open block, using `compressed` as its data if that is given.
-    fn send(&mut self, compressed: Option<&[u8]>) -> Result<()> {
+    fn write_block(&mut self, compressed: Option<&[u8]>) -> Result<()> {
         self.check()?;
         // Cleared at the end, so that any early return leaves the writer marked as failed.
         self.failed = true;

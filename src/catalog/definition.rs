@@ -57,7 +57,7 @@ impl TableDefinition {
         ManifestMetadata::new(*version, ManifestContent::Data, schema, spec)?;
         self.check_spec()?;
         for &id in schema.identifier_field_ids() {
-            let is_key = schema.has_key(id, false);
+            let is_key = schema.is_key_column(id, false);
             ensure!(
                 is_key,
                 InvalidInput,
@@ -134,7 +134,8 @@ fn is_in_structs(fields: &[Field], id: i32) -> bool {
 fn last_column_id(fields: &mut dyn Iterator<Item = &Field>, version: FormatVersion) -> Result<i32> {
     let mut last = 0;
     for field in fields {
-        let (id, name, since) = (field.id(), quoted(field.name()), field.field_type().since());
+        let (id, name, since) =
+            (field.id(), quoted(field.name()), field.field_type().min_format_version());
         ensure!((0..=MAX_FIELD_ID).contains(&id), InvalidInput, "{name} cannot have the id {id}");
         ensure!(since <= version, InvalidInput, "the type of {name} needs format version {since}");
         let is_early = field.has_initial_default() && version < FormatVersion::V3;

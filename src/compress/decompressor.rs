@@ -45,7 +45,7 @@ impl Decompressor {
     /// The decompressed bytes of `data`, which must be the block that was last
     /// [loaded](Self::load). The null codec returns `data` itself, without a copy.
     #[inline(always)]
-    pub(crate) fn records<'a>(&'a self, data: &'a [u8]) -> &'a [u8] {
+    pub(crate) fn decompressed<'a>(&'a self, data: &'a [u8]) -> &'a [u8] {
         match self.decoder {
             Decoder::Null => data,
             _ => &self.buffer[..self.filled],

@@ -12,11 +12,11 @@ impl<W: Write> ManifestWriter<W> {
     /// reader's, the reader's compressed block is copied instead of compressing it again.
     pub(crate) fn follow_blocks(&mut self, reader: &mut ManifestReader<'_>) -> Result<()> {
         if let Some((records, data)) = reader.records.finished_block() {
-            self.container.end_mirror(records, data)?;
+            self.container.end_block_copy(records, data)?;
         }
         let codec = reader.header().codec();
         match reader.records.unread_block()? {
-            Some(records) => self.container.mirror(codec, records.len()),
+            Some(records) => self.container.begin_block_copy(codec, records.len()),
             None => Ok(()),
         }
     }

@@ -10,7 +10,7 @@ use std::fmt;
 use super::{Bounds, Counts, FileContent, FileFormat};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::field_id::*;
-use crate::record::{Array, Encoded, Item};
+use crate::record::{Array, EncodedFields, Item};
 
 /// A data file, delete file or deletion vector, with its statistics.
 ///
@@ -34,16 +34,16 @@ use crate::record::{Array, Encoded, Item};
 #[derive(Clone)]
 #[doc(alias = "DataFileBuilder", alias = "DeleteFile")]
 pub struct DataFile<'a> {
-    pub(super) numbers: Numbers,
+    pub(super) scalars: Scalars,
     file_path: Cow<'a, str>,
     referenced_data_file: Option<Cow<'a, str>>,
     /// The partition, key metadata, metrics and lists.
-    encoded: Encoded<'a>,
+    encoded: EncodedFields<'a>,
 }
 
 /// The fields of a [`DataFile`] that have a fixed size and borrow nothing.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) struct Numbers {
+pub(super) struct Scalars {
     content: FileContent,
     file_format: FileFormat,
     record_count: i64,
@@ -70,7 +70,7 @@ impl DataFile<'_> {
     /// may then stand for any value.
     #[inline]
     pub(crate) fn has_whole_partition(&self) -> bool {
-        !self.numbers.lacks_partition_field
+        !self.scalars.lacks_partition_field
     }
 
     /// Checks that a deletion vector or equality delete file has the fields that readers need to
@@ -97,7 +97,7 @@ impl DataFile<'_> {
     /// part of the manifest is kept alive.
     pub fn into_owned(self) -> DataFile<'static> {
         DataFile {
-            numbers: self.numbers,
+            scalars: self.scalars,
             file_path: self.file_path.into_owned().into(),
             referenced_data_file: self.referenced_data_file.map(|path| path.into_owned().into()),
             encoded: self.encoded.into_owned(),
@@ -113,7 +113,7 @@ impl DataFile<'_> {
             encoded = self.add_metrics::<&[u8]>(encoded, &BOUNDS, keep);
         }
         DataFile {
-            numbers: Numbers { is_trimmed: true, ..self.numbers },
+            scalars: Scalars { is_trimmed: true, ..self.scalars },
             file_path: self.file_path().to_owned().into(),
             referenced_data_file: self.referenced_data_file().map(|path| path.to_owned().into()),
             encoded,
@@ -123,10 +123,10 @@ impl DataFile<'_> {
     /// Copies the metric maps `ids` into `to`, with the pairs of only the columns in `keep`.
     fn add_metrics<'s, V: Item<'s>>(
         &'s self,
-        mut to: Encoded<'static>,
+        mut to: EncodedFields<'static>,
         ids: &[i32],
         keep: &[i32],
-    ) -> Encoded<'static> {
+    ) -> EncodedFields<'static> {
         for &id in ids {
             let Some(map) = self.encoded.get(id) else { continue };
             let pairs = map.items::<(i32, V)>().filter(|(id, _)| keep.binary_search(id).is_ok());
@@ -145,15 +145,15 @@ impl DataFile<'_> {
 
     /// The same file without its first row id, so that a commit assigns a new one.
     #[inline]
-    pub(crate) fn unnumbered(&self) -> DataFile<'_> {
-        DataFile { numbers: Numbers { first_row_id: None, ..self.numbers }, ..self.borrowed() }
+    pub(crate) fn without_row_id(&self) -> DataFile<'_> {
+        DataFile { scalars: Scalars { first_row_id: None, ..self.scalars }, ..self.borrowed() }
     }
 
     /// The same file, borrowing from this one.
     #[inline]
     pub(crate) fn borrowed(&self) -> DataFile<'_> {
         DataFile {
-            numbers: self.numbers,
+            scalars: self.scalars,
             file_path: self.file_path().into(),
             referenced_data_file: self.referenced_data_file().map(Cow::from),
             encoded: self.encoded.borrowed(),
@@ -169,7 +169,7 @@ impl<'b> PartialEq<DataFile<'b>> for DataFile<'_> {
                 (Some(ours), Some(theirs)) => ours.items::<i64>().eq(theirs.items::<i64>()),
                 (ours, theirs) => ours.is_none() && theirs.is_none(),
             };
-        self.numbers == other.numbers
+        self.scalars == other.scalars
             && self.file_path() == other.file_path()
             && self.referenced_data_file() == other.referenced_data_file()
             && self.partition() == other.partition()

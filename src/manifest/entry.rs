@@ -135,7 +135,7 @@ impl<'a> ManifestEntry<'a> {
     /// and the row id are cleared, for that commit to assign.
     #[inline]
     pub fn as_added(&self, snapshot_id: i64) -> ManifestEntry<'_> {
-        ManifestEntry::added(snapshot_id, self.data_file.unnumbered())
+        ManifestEntry::added(snapshot_id, self.data_file.without_row_id())
     }
 
     /// The entry that carries this file into a new manifest, with its snapshot id, sequence numbers
@@ -169,7 +169,7 @@ impl<'a> ManifestEntry<'a> {
     /// Adds `rows` to the file's first row id. Returns `None` if the file has no row id or the sum
     /// overflows.
     pub(crate) fn shift_row_id(&mut self, rows: i64) -> Option<()> {
-        let id = self.data_file.numbers.first_row_id.as_mut()?;
+        let id = self.data_file.scalars.first_row_id.as_mut()?;
         id.checked_add(rows).map(|shifted| *id = shifted)
     }
 

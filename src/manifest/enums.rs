@@ -94,14 +94,14 @@ impl Status {
 
     #[inline(always)]
     pub(super) fn from_id(id: i64) -> Result<Self> {
-        pick(Self::ALL, id, "status")
+        variant_by_id(Self::ALL, id, "status")
     }
 }
 
 impl FileContent {
     #[inline(always)]
     pub(super) fn from_id(id: i64) -> Result<Self> {
-        pick([Self::Data, Self::PositionDeletes, Self::EqualityDeletes], id, "content")
+        variant_by_id([Self::Data, Self::PositionDeletes, Self::EqualityDeletes], id, "content")
     }
 
     /// The kind of manifest that lists such a file.
@@ -113,13 +113,17 @@ impl FileContent {
 
 impl ManifestContent {
     pub(super) fn from_id(id: i64) -> Result<Self> {
-        pick([Self::Data, Self::Deletes], id, "content")
+        variant_by_id([Self::Data, Self::Deletes], id, "content")
     }
 }
 
 /// The variant whose stored number is `id`. `name` is the field's name for the error message.
 #[inline(always)]
-fn pick<T: Copy, const N: usize>(values: [T; N], id: i64, name: &'static str) -> Result<T> {
+fn variant_by_id<T: Copy, const N: usize>(
+    values: [T; N],
+    id: i64,
+    name: &'static str,
+) -> Result<T> {
     let value = usize::try_from(id).ok().and_then(|id| values.get(id).copied());
     value.ok_or_else(move || err!(Corrupt, "invalid `{name}` {id}"))
 }

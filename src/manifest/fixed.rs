@@ -15,7 +15,7 @@ use crate::types::{Field, Type, Value};
 /// The header key in which this crate records the encoding that it wrote.
 pub(super) const HEADER_KEY: &str = "iceberg-manifest.fixed-encoding";
 
-const FORMS: [FixedEncoding; 2] = [FixedEncoding::Spec, FixedEncoding::Java];
+const ENCODINGS: [FixedEncoding; 2] = [FixedEncoding::Spec, FixedEncoding::Java];
 
 pub(super) fn header_value(encoding: FixedEncoding) -> &'static str {
     match encoding {
@@ -34,17 +34,18 @@ pub(super) fn detect(header: &FileHeader<'_>) -> Option<FixedEncoding> {
     if !has_fixed(header.plan.partition_type()) {
         return None;
     }
-    let stated =
-        |form: &FixedEncoding| header.get(HEADER_KEY) == Some(header_value(*form).as_bytes());
+    let stated = |encoding: &FixedEncoding| {
+        header.get(HEADER_KEY) == Some(header_value(*encoding).as_bytes())
+    };
     // Only Java writes this key. The Java releases that used the spec's encoding for data files
     // failed on a `fixed[N]` partition value, so they left no such manifests.
-    let by_writer = FORMS[usize::from(header.get("iceberg.schema").is_some())];
-    let known = header.options.fixed_encoding.or_else(|| FORMS.into_iter().find(stated));
-    Some(known.or_else(|| by_records(header)).unwrap_or(by_writer))
+    let by_writer = ENCODINGS[usize::from(header.get("iceberg.schema").is_some())];
+    let known = header.options.fixed_encoding.or_else(|| ENCODINGS.into_iter().find(stated));
+    Some(known.or_else(|| detect_from_records(header)).unwrap_or(by_writer))
 }
 
 /// Detects the encoding by decoding blocks both ways. Returns `None` if that is inconclusive.
-fn by_records(header: &FileHeader<'_>) -> Option<FixedEncoding> {
+fn detect_from_records(header: &FileHeader<'_>) -> Option<FixedEncoding> {
     let mut records = header.records(|_| Ok(()));
     let mut agreements = [0_usize; 2];
     loop {
@@ -56,8 +57,8 @@ fn by_records(header: &FileHeader<'_>) -> Option<FixedEncoding> {
             Err(_) if header.options.salvage => continue,
             Err(_) => break,
         }
-        let outcomes = FORMS.map(|form| {
-            records.fixed = form;
+        let outcomes = ENCODINGS.map(|encoding| {
+            records.fixed = encoding;
             let mut agreed = 0;
             let count =
                 |row: Row<'_>| ManifestEntry::from_row(row).map(|e| agreed += agreements_in(&e));
@@ -71,7 +72,7 @@ fn by_records(header: &FileHeader<'_>) -> Option<FixedEncoding> {
         }
     }
     let [spec, java] = agreements;
-    (spec != java).then_some(FORMS[usize::from(java > spec)])
+    (spec != java).then_some(ENCODINGS[usize::from(java > spec)])
 }
 
 /// Counts the evidence that an entry was decoded correctly: one for each binary partition value

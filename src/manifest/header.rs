@@ -145,7 +145,7 @@ impl<'a> FileHeader<'a> {
                 offset: block.offset as u64,
                 entries: block.count,
                 stored_bytes: block.data.len() as u64,
-                uncompressed_bytes: decompressor.records(block.data).len() as u64,
+                uncompressed_bytes: decompressor.decompressed(block.data).len() as u64,
             })
         })
     }
@@ -168,8 +168,8 @@ impl<'a> FileHeader<'a> {
         let salvage = self.options.salvage.then_some(check);
         let (plan, max_block_bytes) = (Arc::clone(&self.plan), self.options.max_block_bytes);
         let mut records = Records::new(&self.avro, plan, max_block_bytes, salvage);
-        if self.options.bounds_memory {
-            records.bound_memory();
+        if self.options.limits_memory {
+            records.limit_memory();
         }
         records
     }

@@ -88,7 +88,7 @@ impl Inheritance {
 
         let takes_row_ids = entry.is_alive() && entry.data_file.content() == FileContent::Data;
         let rows = entry.data_file.record_count();
-        let file = &mut entry.data_file.numbers;
+        let file = &mut entry.data_file.scalars;
         file.spec_id = self.spec_id;
         self.last_inherited_row_id = false;
         match self.row_ids {

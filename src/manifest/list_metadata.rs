@@ -79,7 +79,7 @@ impl ManifestListMetadata {
     }
 
     /// The metadata for a copy of the list that has this header.
-    pub(super) fn like(header: &FileHeader<'_>) -> Self {
+    pub(super) fn from_header(header: &FileHeader<'_>) -> Self {
         let (format_version, properties) = (header.format_version(), header.carried_properties());
         Self { format_version, commit: None, first_row_id: None, properties }
             .with_format_version(format_version)

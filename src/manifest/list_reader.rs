@@ -4,7 +4,7 @@ use std::fmt;
 
 use super::{FileHeader, ManifestFile, ManifestListMetadata, ReadOptions};
 use crate::error::{Error, Result};
-use crate::record::{FileKind, Lazy, Records};
+use crate::record::{FileKind, Records, SkipMetrics};
 use crate::types::FormatVersion;
 
 /// Iterates over the manifests in a manifest list, and ends after an error.
@@ -64,7 +64,7 @@ impl<'a> ManifestListReader<'a> {
     /// with this metadata assigns no sequence numbers or row ids, since the manifests already have
     /// theirs.
     pub fn metadata(&self) -> ManifestListMetadata {
-        ManifestListMetadata::like(&self.header)
+        ManifestListMetadata::from_header(&self.header)
     }
 }
 
@@ -76,7 +76,7 @@ impl Iterator for ManifestListReader<'_> {
             return None;
         }
         let next = match self.records.has_next() {
-            Ok(true) => self.records.next(&mut Lazy, ManifestFile::from_row),
+            Ok(true) => self.records.next(&mut SkipMetrics, ManifestFile::from_row),
             Ok(false) => return None,
             Err(error) => Err(error),
         };

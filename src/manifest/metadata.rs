@@ -39,12 +39,18 @@ impl ManifestMetadata {
         schema: &Schema,
         spec: &PartitionSpec,
     ) -> Result<Self> {
-        Self::typed(format_version, content, schema, spec, spec.partition_type(schema)?)
+        Self::with_partition_type(
+            format_version,
+            content,
+            schema,
+            spec,
+            spec.partition_type(schema)?,
+        )
     }
 
     /// Like [`new`](Self::new), with an explicit partition type. `schema` alone may not determine
     /// it, for example when a source column was dropped.
-    pub(crate) fn typed(
+    pub(crate) fn with_partition_type(
         format_version: FormatVersion,
         content: ManifestContent,
         schema: &Schema,
@@ -68,7 +74,7 @@ impl ManifestMetadata {
 
     /// The metadata for a copy of the manifest that has this header. `content` and `spec_id`, if
     /// given, override the header's values.
-    pub(super) fn like(
+    pub(super) fn from_header(
         header: &FileHeader<'_>,
         content: Option<ManifestContent>,
         spec_id: Option<i32>,
@@ -85,7 +91,12 @@ impl ManifestMetadata {
         if let Some(spec) = &spec {
             // Some headers have the whole spec object, or fields without ids.
             set(&mut properties, "partition-spec", spec.fields_json());
-            refine(&mut partition_type, header.plan.has_partition_ids(), spec, schema.as_ref())?;
+            refine_partition_type(
+                &mut partition_type,
+                header.plan.has_partition_ids(),
+                spec,
+                schema.as_ref(),
+            )?;
         }
         let stated = match header.get("content") {
             Some(b"deletes") => ManifestContent::Deletes,
@@ -180,7 +191,7 @@ impl ManifestMetadata {
 
 /// Completes the stored partition fields with the ids, names and logical types that the Avro schema
 /// omitted but the header's spec and table schema provide.
-fn refine(
+fn refine_partition_type(
     stored: &mut [Field],
     has_ids: bool,
     spec: &PartitionSpec,
@@ -202,7 +213,7 @@ fn refine(
             continue;
         }
         let declared = schema.and_then(|schema| field.result_type(schema).ok());
-        let field_type = declared.filter(|declared| annotates(declared, stored.field_type()));
+        let field_type = declared.filter(|declared| adds_annotation(declared, stored.field_type()));
         let field_type = field_type.unwrap_or_else(|| stored.field_type().clone());
         *stored = Field::optional(field.field_id(), field.name(), field_type);
     }
@@ -210,7 +221,7 @@ fn refine(
 }
 
 /// Whether `stored` is what `declared` reads as when its Avro type lacks an annotation.
-fn annotates(declared: &Type, stored: &Type) -> bool {
+fn adds_annotation(declared: &Type, stored: &Type) -> bool {
     use Type::*;
     matches!(
         (stored, declared),

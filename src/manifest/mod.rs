@@ -18,8 +18,8 @@ mod reader;
 mod rolling;
 #[cfg(feature = "serde")]
 mod serialize;
+mod stats;
 mod summary;
-mod tally;
 mod tuple_order;
 mod writer;
 
@@ -40,5 +40,5 @@ pub use summary::FieldSummary;
 pub use writer::{ManifestWriter, WrittenManifest, write_manifest};
 
 pub(crate) use reader::ManifestPart;
+pub(crate) use stats::ManifestStats;
 pub(crate) use summary::Summarizer;
-pub(crate) use tally::Tally;

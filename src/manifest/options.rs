@@ -25,7 +25,7 @@ pub struct ReadOptions {
     pub(super) salvage: bool,
     pub(super) fixed_encoding: Option<FixedEncoding>,
     /// Whether the expansion limit and the memory budget shared between threads apply.
-    pub(super) bounds_memory: bool,
+    pub(super) limits_memory: bool,
 }
 
 impl Default for ReadOptions {
@@ -36,7 +36,7 @@ impl Default for ReadOptions {
             max_nesting: 128,
             salvage: false,
             fixed_encoding: None,
-            bounds_memory: false,
+            limits_memory: false,
         }
     }
 }
@@ -50,7 +50,7 @@ impl ReadOptions {
     /// The options for scans, commits and `verify`. These retain entries and read on many threads,
     /// so the limit on one block is not enough to bound their memory.
     pub(crate) fn for_tables() -> Self {
-        Self { bounds_memory: true, ..Self::default() }
+        Self { limits_memory: true, ..Self::default() }
     }
 
     /// Sets the largest size that one block may decompress to, which bounds a reader's buffer. The

@@ -9,7 +9,7 @@ use super::{FileHeader, ManifestEntry, ManifestFile, ManifestMetadata, ReadOptio
 use crate::avro::BlockRun;
 use crate::error::{Error, Result};
 use crate::record::field_id::SEQUENCE_NUMBER;
-use crate::record::{FileKind, FixedEncoding, Lazy, Metric, Records, Row, Visitor};
+use crate::record::{FileKind, FixedEncoding, Metric, Records, Row, SkipMetrics, Visitor};
 use crate::types::{Field, FormatVersion, PartitionSpec};
 
 /// Streams the entries of a manifest.
@@ -107,7 +107,7 @@ impl<'a> ManifestReader<'a> {
     /// If the file is damaged or a block is over the limit. Every later call fails too.
     #[inline]
     pub fn next_entry(&mut self) -> Result<Option<ManifestEntry<'_>>> {
-        self.next(&mut Lazy)
+        self.next(&mut SkipMetrics)
     }
 
     /// The next entry, after calling `visit` with the column id and value of each of its
@@ -197,7 +197,7 @@ impl<'a> ManifestReader<'a> {
         let content =
             from_start.next_entry()?.map(|entry| entry.data_file().content().manifest_content());
         let fixed = self.fixed_encoding.unwrap_or_default();
-        ManifestMetadata::like(&self.header, content, self.inheritance.spec_id, fixed)
+        ManifestMetadata::from_header(&self.header, content, self.inheritance.spec_id, fixed)
     }
 }
 
@@ -251,7 +251,7 @@ impl<'a> ManifestReader<'a> {
     /// if the part came first, so the caller must shift them by the rows of the earlier parts.
     pub(crate) fn of_part(bytes: &'a [u8], part: ManifestPart) -> Result<Self> {
         let mut header = FileHeader::with_options(bytes, &ReadOptions::for_tables())?;
-        header.avro.blocks.keep(part.blocks);
+        header.avro.blocks.restrict_to(part.blocks);
         Ok(Self { entries_read: part.other_entries, ..Self::open(header, part.fixed_encoding) })
     }
 

@@ -14,7 +14,7 @@ type Pairs<V> = Option<Vec<(i32, V)>>;
 /// The serialized fields of a [`DataFile`]. Their names and order are a stable format.
 #[derive(Serialize, Deserialize)]
 #[serde(rename = "DataFile")]
-struct Plain<'a> {
+struct DataFileFields<'a> {
     content: FileContent,
     file_path: Cow<'a, str>,
     file_format: FileFormat,
@@ -50,7 +50,7 @@ fn bounds(bounds: Bounds<'_>) -> Pairs<Cow<'_, [u8]>> {
 
 impl Serialize for DataFile<'_> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let plain = Plain {
+        let fields = DataFileFields {
             content: self.content(),
             file_path: self.file_path().into(),
             file_format: self.file_format(),
@@ -72,26 +72,26 @@ impl Serialize for DataFile<'_> {
             referenced_data_file: self.referenced_data_file().map(Cow::from),
             content_offset: self.content_offset(),
             content_size_in_bytes: self.content_size_in_bytes(),
-            is_trimmed: self.numbers.is_trimmed,
+            is_trimmed: self.scalars.is_trimmed,
         };
-        plain.serialize(serializer)
+        fields.serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for DataFile<'_> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let plain = Plain::deserialize(deserializer)?;
+        let fields = DataFileFields::deserialize(deserializer)?;
         let mut file = Self::new(
-            plain.file_path,
-            plain.file_format,
-            plain.record_count,
-            plain.file_size_in_bytes,
+            fields.file_path,
+            fields.file_format,
+            fields.record_count,
+            fields.file_size_in_bytes,
         )
-        .with_content(plain.content)
-        .with_partition(plain.partition);
+        .with_content(fields.content)
+        .with_partition(fields.partition);
         macro_rules! set {
             ($($field:ident => $setter:ident,)*) => {
-                $(if let Some(value) = plain.$field {
+                $(if let Some(value) = fields.$field {
                     file = file.$setter(value);
                 })*
             };
@@ -111,9 +111,9 @@ impl<'de> Deserialize<'de> for DataFile<'_> {
             first_row_id => with_first_row_id,
             referenced_data_file => with_referenced_data_file,
         }
-        file.numbers.content_offset = plain.content_offset;
-        file.numbers.content_size_in_bytes = plain.content_size_in_bytes;
-        file.numbers.is_trimmed = plain.is_trimmed;
+        file.scalars.content_offset = fields.content_offset;
+        file.scalars.content_size_in_bytes = fields.content_size_in_bytes;
+        file.scalars.is_trimmed = fields.is_trimmed;
         Ok(file)
     }
 }

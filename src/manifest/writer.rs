@@ -3,7 +3,7 @@
 use std::fmt;
 use std::io::Write;
 
-use super::tally::Tally;
+use super::stats::ManifestStats;
 use super::{ManifestEntry, ManifestFile, ManifestMetadata, Status, WriteOptions};
 use crate::avro;
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
@@ -39,7 +39,7 @@ pub struct ManifestWriter<W> {
     metadata: ManifestMetadata,
     /// A reused buffer for the current entry's encoded partition tuple.
     partition: Vec<u8>,
-    tally: Tally,
+    stats: ManifestStats,
 }
 
 impl<W: Write> ManifestWriter<W> {
@@ -64,7 +64,7 @@ impl<W: Write> ManifestWriter<W> {
             container: options.open(out, metadata.properties())?,
             metadata: metadata.clone(),
             partition: Vec::new(),
-            tally: Tally::new(metadata.partition_type().len()),
+            stats: ManifestStats::new(metadata.partition_type().len()),
         })
     }
 
@@ -100,7 +100,7 @@ impl<W: Write> ManifestWriter<W> {
             });
         written
             .map_err(|error| error.at(format_args!("the entry of {}", quoted(file.file_path()))))?;
-        self.tally.add(entry, self.metadata.partition_type());
+        self.stats.add(entry, self.metadata.partition_type());
         Ok(())
     }
 
@@ -118,14 +118,14 @@ impl<W: Write> ManifestWriter<W> {
         let (spec_id, content) = (self.metadata.spec_id().unwrap_or(0), self.metadata.content());
         // `WrittenManifest::to_manifest_file` fills in the path and the snapshot id.
         let mut manifest = ManifestFile::new("", length as i64, spec_id, content, 0);
-        self.tally.fill(&mut manifest, self.metadata.format_version());
+        self.stats.fill(&mut manifest, self.metadata.format_version());
         Ok((out, WrittenManifest(manifest)))
     }
 }
 
 impl<W> fmt::Debug for ManifestWriter<W> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ManifestWriter").field("tally", &self.tally).finish_non_exhaustive()
+        f.debug_struct("ManifestWriter").field("stats", &self.stats).finish_non_exhaustive()
     }
 }
 
@@ -197,7 +197,7 @@ fn check(entry: &ManifestEntry<'_>, metadata: &ManifestMetadata) -> Result<()> {
         "an existing entry needs its data sequence number (was it read with `inherit_from`?)"
     );
     ensure!(
-        !file.numbers.is_trimmed,
+        !file.scalars.is_trimmed,
         InvalidInput,
         "it comes from a scan, which dropped its statistics"
     );

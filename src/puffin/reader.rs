@@ -77,14 +77,14 @@ impl<'a> PuffinReader<'a> {
     /// # Errors
     /// If the blob has another type, is damaged, or does not have the cardinality that it states.
     pub fn read_vector(&self, blob: &BlobMetadata) -> Result<DeletionVector> {
-        let place = format!("the blob at byte {}", blob.offset());
+        let context = format!("the blob at byte {}", blob.offset());
         let blob_type = blob.blob_type();
-        ensure!(blob_type == VECTOR_TYPE, InvalidInput, "{place} is a {}", quoted(blob_type));
+        ensure!(blob_type == VECTOR_TYPE, InvalidInput, "{context} is a {}", quoted(blob_type));
         let stated = blob.property(CARDINALITY).and_then(|text| text.parse().ok());
-        let stated = stated.ok_or_else(|| err!(Corrupt, "{place} states no cardinality"))?;
+        let stated = stated.ok_or_else(|| err!(Corrupt, "{context} states no cardinality"))?;
         DeletionVector::from_bytes(&self.read(blob)?)
             .and_then(|vector| vector.expect_cardinality(stated))
-            .map_err(|error| error.at(place))
+            .map_err(|error| error.at(context))
     }
 }
 
@@ -106,7 +106,7 @@ fn decompress<'a>(stored: &'a [u8], codec: Option<&str>) -> Result<Cow<'a, [u8]>
         Some("zstd") => {
             let mut decompressor = Decompressor::new(Codec::Zstandard, MAX_DECOMPRESSED_BYTES);
             decompressor.load(stored)?;
-            bytes.extend_from_slice(decompressor.records(stored));
+            bytes.extend_from_slice(decompressor.decompressed(stored));
         }
         Some("lz4") => {
             let limit = MAX_DECOMPRESSED_BYTES;

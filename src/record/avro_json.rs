@@ -6,7 +6,7 @@ use serde_json::{Value as Json, json};
 use unicode_properties::{GeneralCategory, GeneralCategoryGroup, UnicodeGeneralCategory};
 
 use super::MAX_PARTITION_FIELDS;
-use super::columns::{Column, MANIFEST_ENTRY, MANIFEST_FILE, Presence, Shape};
+use super::columns::{Column, ColumnType, MANIFEST_ENTRY, MANIFEST_FILE, Presence};
 use super::partition::decimal_width;
 use crate::error::{Result, ensure, err, quoted};
 use crate::types::{Field, FormatVersion, Schema, Type};
@@ -25,7 +25,7 @@ impl RecordSchema {
         ensure!(within, Limit, "over the limit of {MAX_PARTITION_FIELDS} partition fields");
         for field in partition {
             let (name, field_type) = (quoted(field.name()), field.field_type());
-            let known = field_type.since() <= version;
+            let known = field_type.min_format_version() <= version;
             ensure!(
                 known,
                 InvalidInput,
@@ -54,16 +54,16 @@ fn fields(columns: &[Column], version: FormatVersion, partition: &[Field]) -> Ve
 
 fn field(column: &Column, version: FormatVersion, partition: &[Field]) -> Field {
     let part = |column| Box::new(field(column, version, partition));
-    let field_type = match column.shape {
-        Shape::Boolean => Type::Boolean,
-        Shape::Int => Type::Int,
-        Shape::Long => Type::Long,
-        Shape::Text => Type::String,
-        Shape::Binary => Type::Binary,
-        Shape::Partition => Type::Struct(partition.to_vec()),
-        Shape::Record(columns) => Type::Struct(fields(columns, version, partition)),
-        Shape::List(element) => Type::List(part(element)),
-        Shape::Map([key, value]) => Type::Map(part(key), part(value)),
+    let field_type = match column.column_type {
+        ColumnType::Boolean => Type::Boolean,
+        ColumnType::Int => Type::Int,
+        ColumnType::Long => Type::Long,
+        ColumnType::Text => Type::String,
+        ColumnType::Binary => Type::Binary,
+        ColumnType::Partition => Type::Struct(partition.to_vec()),
+        ColumnType::Record(columns) => Type::Struct(fields(columns, version, partition)),
+        ColumnType::List(element) => Type::List(part(element)),
+        ColumnType::Map([key, value]) => Type::Map(part(key), part(value)),
     };
     Field::new(column.id, column.name, column.presence(version) == Presence::Required, field_type)
 }

@@ -14,9 +14,9 @@ const MAX_ITEMS: usize = 32;
 const MAX_SCHEMA_BYTES: usize = 32 << 10;
 
 /// A small least-recently-used cache. Items are ordered from the most recently used.
-struct Recent<K, V>(Mutex<Vec<(K, Arc<V>)>>);
+struct LruCache<K, V>(Mutex<Vec<(K, Arc<V>)>>);
 
-impl<K, V> Recent<K, V> {
+impl<K, V> LruCache<K, V> {
     /// Returns the value whose key matches `is_wanted`, or else builds one with `make` and caches
     /// it. `make` returns no key for a value that is too large to cache.
     fn get(
@@ -45,7 +45,7 @@ impl<K, V> Recent<K, V> {
 
 /// The decode plan for a file with this Avro schema.
 pub(crate) fn plan_for(schema: &[u8], max_nesting: usize) -> Result<Arc<Plan>> {
-    static PLANS: Recent<(usize, Vec<u8>), Plan> = Recent(Mutex::new(Vec::new()));
+    static PLANS: LruCache<(usize, Vec<u8>), Plan> = LruCache(Mutex::new(Vec::new()));
     let make = || {
         let key = (schema.len() <= MAX_SCHEMA_BYTES).then(|| (max_nesting, schema.into()));
         Ok((key, Plan::compile(schema, max_nesting)?))
@@ -58,8 +58,8 @@ pub(crate) fn entry_schema(
     version: FormatVersion,
     partition: &[Field],
 ) -> Result<Arc<RecordSchema>> {
-    static SCHEMAS: Recent<(FormatVersion, Vec<Field>), RecordSchema> =
-        Recent(Mutex::new(Vec::new()));
+    static SCHEMAS: LruCache<(FormatVersion, Vec<Field>), RecordSchema> =
+        LruCache(Mutex::new(Vec::new()));
     let make = || {
         let schema = RecordSchema::manifest_entry(version, partition)?;
         Ok(((schema.avro.len() <= MAX_SCHEMA_BYTES).then(|| (version, partition.into())), schema))

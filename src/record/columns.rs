@@ -2,8 +2,8 @@
 
 use super::field_id::*;
 use crate::types::FormatVersion;
-use Presence::{Absent, Elsewhere, Optional, Required};
-use Shape::{Binary, Boolean, Int, List, Long, Map, Partition, Record, Text};
+use ColumnType::{Binary, Boolean, Int, List, Long, Map, Partition, Record, Text};
+use Presence::{Absent, Optional, OtherPosition, Required};
 
 /// Whether and how a format version stores a field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -13,12 +13,12 @@ pub(crate) enum Presence {
     /// The version has no such field.
     Absent,
     /// The version has the field at another position in the record, which has its own [`Column`].
-    Elsewhere,
+    OtherPosition,
 }
 
 /// The type of a field of a manifest or manifest list.
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Shape {
+pub(crate) enum ColumnType {
     Boolean,
     Int,
     Long,
@@ -37,7 +37,7 @@ pub(crate) enum Shape {
 pub(crate) struct Column {
     pub(crate) id: i32,
     pub(crate) name: &'static str,
-    pub(crate) shape: Shape,
+    pub(crate) column_type: ColumnType,
     /// The field's presence in format versions 1, 2 and 3.
     presence: [Presence; 3],
 }
@@ -50,7 +50,7 @@ impl Column {
 
     /// Whether the field must be present and not null in every format version. `partition` is
     /// exempt, because BigQuery writes null for an empty partition tuple.
-    pub(crate) fn is_essential(&self) -> bool {
+    pub(crate) fn is_always_required(&self) -> bool {
         self.presence == REQUIRED && self.id != PARTITION
     }
 
@@ -68,17 +68,22 @@ const OPTIONAL_FROM_V2: [Presence; 3] = [Absent, Optional, Optional];
 const OPTIONAL_FROM_V3: [Presence; 3] = [Absent, Absent, Optional];
 const OPTIONAL_IN_V1: [Presence; 3] = [Optional, Required, Required];
 
-const fn column(id: i32, name: &'static str, shape: Shape, presence: [Presence; 3]) -> Column {
-    Column { id, name, shape, presence }
+const fn column(
+    id: i32,
+    name: &'static str,
+    column_type: ColumnType,
+    presence: [Presence; 3],
+) -> Column {
+    Column { id, name, column_type, presence }
 }
 
 /// The key and value of a metric map. The spec gives the value the id after the key's.
-const fn pair(key_id: i32, value: Shape) -> [Column; 2] {
+const fn pair(key_id: i32, value: ColumnType) -> [Column; 2] {
     [column(key_id, "key", Int, REQUIRED), column(key_id + 1, "value", value, REQUIRED)]
 }
 
-const fn element(id: i32, shape: Shape) -> Column {
-    column(id, "element", shape, REQUIRED)
+const fn element(id: i32, column_type: ColumnType) -> Column {
+    column(id, "element", column_type, REQUIRED)
 }
 
 pub(crate) const MANIFEST_ENTRY: &[Column] = &[
@@ -125,16 +130,16 @@ pub(crate) const MANIFEST_FILE: &[Column] = &[
     column(ADDED_FILES_COUNT, "added_files_count", Int, OPTIONAL_IN_V1),
     column(EXISTING_FILES_COUNT, "existing_files_count", Int, OPTIONAL_IN_V1),
     column(DELETED_FILES_COUNT, "deleted_files_count", Int, OPTIONAL_IN_V1),
-    column(PARTITIONS, "partitions", SUMMARIES, [Optional, Elsewhere, Elsewhere]),
+    column(PARTITIONS, "partitions", SUMMARIES, [Optional, OtherPosition, OtherPosition]),
     column(ADDED_ROWS_COUNT, "added_rows_count", Long, OPTIONAL_IN_V1),
     column(EXISTING_ROWS_COUNT, "existing_rows_count", Long, OPTIONAL_IN_V1),
     column(DELETED_ROWS_COUNT, "deleted_rows_count", Long, OPTIONAL_IN_V1),
-    column(PARTITIONS, "partitions", SUMMARIES, [Elsewhere, Optional, Optional]),
+    column(PARTITIONS, "partitions", SUMMARIES, [OtherPosition, Optional, Optional]),
     column(MANIFEST_KEY_METADATA, "key_metadata", Binary, OPTIONAL),
     column(MANIFEST_FIRST_ROW_ID, "first_row_id", Long, OPTIONAL_FROM_V3),
 ];
 
-const SUMMARIES: Shape = List(&element(508, Record(FIELD_SUMMARY)));
+const SUMMARIES: ColumnType = List(&element(508, Record(FIELD_SUMMARY)));
 
 pub(crate) const FIELD_SUMMARY: &[Column] = &[
     column(CONTAINS_NULL, "contains_null", Boolean, REQUIRED),

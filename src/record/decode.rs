@@ -2,7 +2,7 @@
 
 use super::field_id::{COLUMN_SIZES, LOWER_BOUNDS, NULL_VALUE_COUNTS, VALUE_COUNTS};
 use super::plan::{ArrayPlan, Op, Plan, Step};
-use super::row::{Cell, Cells, SUMMARY_IDS};
+use super::row::{FieldValue, FieldValues, SUMMARY_IDS};
 use super::{FixedEncoding, Item, MAX_PARTITION_FIELDS};
 use crate::avro::{self, Cursor};
 use crate::error::{Result, ensure, err, quoted};
@@ -61,9 +61,9 @@ impl<'a, F: FnMut(i32, Metric<'a>)> Visitor<'a> for F {
 }
 
 /// A visitor that leaves metrics encoded, to be decoded later if they are used.
-pub(crate) struct Lazy;
+pub(crate) struct SkipMetrics;
 
-impl Visitor<'_> for Lazy {
+impl Visitor<'_> for SkipMetrics {
     const WANTS_METRICS: bool = false;
 
     #[inline(always)]
@@ -75,7 +75,7 @@ pub(super) struct Decoder<'a, 'd> {
     pub(super) plan: &'d Plan,
     pub(super) fixed: FixedEncoding,
     pub(super) block: &'a [u8],
-    pub(super) cells: &'d mut Cells,
+    pub(super) values: &'d mut FieldValues,
 }
 
 impl<'a> Decoder<'a, '_> {
@@ -86,7 +86,7 @@ impl<'a> Decoder<'a, '_> {
         start: usize,
         visitor: &mut V,
     ) -> Result<usize> {
-        self.cells.scratch.clear();
+        self.values.scratch.clear();
         let cursor = self.run(&self.plan.steps, Cursor::new(&self.block[start..]), visitor)?;
         Ok(self.offset(cursor))
     }
@@ -118,25 +118,25 @@ impl<'a> Decoder<'a, '_> {
         visitor: &mut V,
     ) -> Result<()> {
         if !step.union.has_value(cursor)? {
-            ensure!(!step.essential, Corrupt, "is null, but a value is required");
-            self.cells.set(step.id, Cell::Null);
+            ensure!(!step.always_required, Corrupt, "is null, but a value is required");
+            self.values.set(step.id, FieldValue::Null);
             return Ok(());
         }
-        let cell = match &step.op {
-            Op::Boolean => Cell::Long(cursor.boolean()?.into()),
-            Op::Int => Cell::Long(cursor.small_int()?.into()),
-            Op::Long => Cell::Long(cursor.long()?),
+        let value = match &step.op {
+            Op::Boolean => FieldValue::Long(cursor.boolean()?.into()),
+            Op::Int => FieldValue::Long(cursor.small_int()?.into()),
+            Op::Long => FieldValue::Long(cursor.long()?),
             Op::Bytes => {
                 let (length, end) = (cursor.bytes()?.len(), self.offset(*cursor));
-                Cell::Block { start: end - length, end, count: 0 }
+                FieldValue::Block { start: end - length, end, count: 0 }
             }
-            Op::TextKey => Cell::Long(parse_key(cursor.bytes()?)?.into()),
+            Op::TextKey => FieldValue::Long(parse_key(cursor.bytes()?)?.into()),
             Op::Record => return Ok(()),
             Op::Partition => {
-                let start = self.cells.scratch.len();
+                let start = self.values.scratch.len();
                 *cursor =
-                    self.plan.partition.decode(*cursor, self.fixed, &mut self.cells.scratch)?;
-                Cell::Scratch { start, end: self.cells.scratch.len(), count: 0 }
+                    self.plan.partition.decode(*cursor, self.fixed, &mut self.values.scratch)?;
+                FieldValue::Scratch { start, end: self.values.scratch.len(), count: 0 }
             }
             Op::Counts(plan) if !V::WANTS_METRICS => {
                 *cursor = self.skip_map::<i64>(step.id, plan, *cursor)?;
@@ -180,14 +180,14 @@ impl<'a> Decoder<'a, '_> {
             Op::Summaries(plan) => {
                 *cursor = self.summaries(plan, *cursor)?;
                 // The summaries are stored separately. This only marks the field as not null.
-                Cell::Long(0)
+                FieldValue::Long(0)
             }
             &Op::Skip(node) => {
                 *cursor = avro::skip(&self.plan.schema, node, *cursor)?;
                 return Ok(());
             }
         };
-        self.cells.set(step.id, cell);
+        self.values.set(step.id, value);
         Ok(())
     }
 
@@ -202,7 +202,7 @@ impl<'a> Decoder<'a, '_> {
         metric: impl Fn(T) -> Metric<'a>,
     ) -> Result<Cursor<'a>>
     where
-        (i32, T): FromCells<'a>,
+        (i32, T): FromFieldValues<'a>,
     {
         self.array(id, plan, cursor, skip_none, |(column_id, value)| {
             visitor.visit(column_id, metric(value))
@@ -211,7 +211,7 @@ impl<'a> Decoder<'a, '_> {
 
     /// Validates a metric map and records where it is, decoding as little of it as possible.
     #[inline(always)]
-    fn skip_map<T: FromCells<'a>>(
+    fn skip_map<T: FromFieldValues<'a>>(
         &mut self,
         id: i32,
         plan: &ArrayPlan,
@@ -227,7 +227,7 @@ impl<'a> Decoder<'a, '_> {
     /// `skip` may skip some leading items, and returns how many remain. Those are decoded and
     /// passed to `each`.
     #[inline(always)]
-    fn array<T: FromCells<'a>>(
+    fn array<T: FromFieldValues<'a>>(
         &mut self,
         id: i32,
         plan: &ArrayPlan,
@@ -239,7 +239,7 @@ impl<'a> Decoder<'a, '_> {
         let (start, mut count) = (self.offset(cursor), 0);
         let mut end = start;
         // Fast path: a single Avro block in Java's layout is used without copying.
-        if plan.is_plain && next > 0 {
+        if plan.has_java_layout && next > 0 {
             for _ in 0..skip(&mut cursor, next) {
                 each(T::read(&mut cursor)?);
             }
@@ -256,7 +256,7 @@ impl<'a> Decoder<'a, '_> {
                 &mut each,
             );
         }
-        self.cells.set(id, Cell::Block { start, end, count });
+        self.values.set(id, FieldValue::Block { start, end, count });
         Ok(cursor)
     }
 
@@ -266,7 +266,7 @@ impl<'a> Decoder<'a, '_> {
     /// `first` holds the `count` items already read, and `next` is the item count of the Avro block
     /// at the cursor. Pairs with a null value are dropped.
     #[inline(never)]
-    fn copy_array<T: FromCells<'a>>(
+    fn copy_array<T: FromFieldValues<'a>>(
         &mut self,
         id: i32,
         plan: &ArrayPlan,
@@ -275,33 +275,33 @@ impl<'a> Decoder<'a, '_> {
         mut next: usize,
         each: &mut dyn FnMut(T),
     ) -> Result<Cursor<'a>> {
-        let start = self.cells.scratch.len();
-        self.cells.scratch.extend_from_slice(first);
+        let start = self.values.scratch.len();
+        self.values.scratch.extend_from_slice(first);
         while next > 0 {
             for _ in 0..next {
-                cursor = self.run(&plan.steps, cursor, &mut Lazy)?;
-                if let Some(item) = T::from_cells(self.cells, plan.item_id, self.block) {
-                    item.put(&mut self.cells.scratch);
+                cursor = self.run(&plan.steps, cursor, &mut SkipMetrics)?;
+                if let Some(item) = T::from_field_values(self.values, plan.item_id, self.block) {
+                    item.put(&mut self.values.scratch);
                     count += 1;
                     each(item);
                 }
             }
             next = cursor.item_count()?;
         }
-        self.cells.set(id, Cell::Scratch { start, end: self.cells.scratch.len(), count });
+        self.values.set(id, FieldValue::Scratch { start, end: self.values.scratch.len(), count });
         Ok(cursor)
     }
 
     /// Reads the `partitions` array of a manifest list entry.
     #[inline(never)]
     fn summaries(&mut self, plan: &ArrayPlan, mut cursor: Cursor<'a>) -> Result<Cursor<'a>> {
-        self.cells.summaries.clear();
+        self.values.summaries.clear();
         while let count @ 1.. = cursor.item_count()? {
-            let within = self.cells.summaries.len() + count <= MAX_PARTITION_FIELDS;
+            let within = self.values.summaries.len() + count <= MAX_PARTITION_FIELDS;
             ensure!(within, Limit, "over the limit of {MAX_PARTITION_FIELDS} summaries");
             for _ in 0..count {
-                cursor = self.run(&plan.steps, cursor, &mut Lazy)?;
-                self.cells.summaries.push(SUMMARY_IDS.map(|id| self.cells.get(id)));
+                cursor = self.run(&plan.steps, cursor, &mut SkipMetrics)?;
+                self.values.summaries.push(SUMMARY_IDS.map(|id| self.values.get(id)));
             }
         }
         Ok(cursor)
@@ -315,25 +315,25 @@ fn skip_none(_: &mut Cursor<'_>, count: usize) -> usize {
 }
 
 /// An array item that can be built from the field values that its steps decoded.
-trait FromCells<'a>: Item<'a> {
-    fn from_cells(cells: &Cells, id: i32, block: &'a [u8]) -> Option<Self>;
+trait FromFieldValues<'a>: Item<'a> {
+    fn from_field_values(values: &FieldValues, id: i32, block: &'a [u8]) -> Option<Self>;
 }
 
-impl FromCells<'_> for i64 {
-    fn from_cells(cells: &Cells, id: i32, _: &[u8]) -> Option<Self> {
-        if let Cell::Long(long) = cells.get(id) { Some(long) } else { None }
+impl FromFieldValues<'_> for i64 {
+    fn from_field_values(values: &FieldValues, id: i32, _: &[u8]) -> Option<Self> {
+        if let FieldValue::Long(long) = values.get(id) { Some(long) } else { None }
     }
 }
 
-impl FromCells<'_> for i32 {
-    fn from_cells(cells: &Cells, id: i32, block: &[u8]) -> Option<Self> {
-        i64::from_cells(cells, id, block)?.try_into().ok()
+impl FromFieldValues<'_> for i32 {
+    fn from_field_values(values: &FieldValues, id: i32, block: &[u8]) -> Option<Self> {
+        i64::from_field_values(values, id, block)?.try_into().ok()
     }
 }
 
-impl<'a> FromCells<'a> for &'a [u8] {
-    fn from_cells(cells: &Cells, id: i32, block: &'a [u8]) -> Option<Self> {
-        if let Cell::Block { start, end, .. } = cells.get(id) {
+impl<'a> FromFieldValues<'a> for &'a [u8] {
+    fn from_field_values(values: &FieldValues, id: i32, block: &'a [u8]) -> Option<Self> {
+        if let FieldValue::Block { start, end, .. } = values.get(id) {
             block.get(start..end)
         } else {
             None
@@ -341,9 +341,12 @@ impl<'a> FromCells<'a> for &'a [u8] {
     }
 }
 
-impl<'a, V: FromCells<'a>> FromCells<'a> for (i32, V) {
-    fn from_cells(cells: &Cells, id: i32, block: &'a [u8]) -> Option<Self> {
-        Some((i32::from_cells(cells, id, block)?, V::from_cells(cells, id + 1, block)?))
+impl<'a, V: FromFieldValues<'a>> FromFieldValues<'a> for (i32, V) {
+    fn from_field_values(values: &FieldValues, id: i32, block: &'a [u8]) -> Option<Self> {
+        Some((
+            i32::from_field_values(values, id, block)?,
+            V::from_field_values(values, id + 1, block)?,
+        ))
     }
 }
 

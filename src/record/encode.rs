@@ -1,7 +1,7 @@
 //! Encoding a record from its table of columns.
 
 use super::Array;
-use super::columns::{Column, Presence, Shape};
+use super::columns::{Column, ColumnType, Presence};
 use crate::avro::{put_array, put_bytes, put_long};
 use crate::error::{Error, Result, err};
 use crate::types::FormatVersion;
@@ -53,17 +53,17 @@ pub(crate) fn encode<'a>(
     out: &mut Vec<u8>,
 ) -> Result<()> {
     for column in columns {
-        if let Shape::Record(columns) = column.shape {
+        if let ColumnType::Record(columns) = column.column_type {
             encode(columns, version, datum, out)?;
             continue;
         }
         let datum = datum(column.id);
         match (column.presence(version), datum) {
-            (Presence::Elsewhere, _) | (Presence::Absent, Datum::Null | Datum::Array(0, _)) => {
+            (Presence::OtherPosition, _) | (Presence::Absent, Datum::Null | Datum::Array(0, _)) => {
                 continue;
             }
             (Presence::Absent, _) | (Presence::Required, Datum::Null) => {
-                return Err(misfit(column, version));
+                return Err(version_mismatch(column, version));
             }
             // An optional field is a union of null and its type. These bytes are the branch indexes
             // 0 and 1 in zigzag encoding.
@@ -85,7 +85,7 @@ pub(crate) fn encode<'a>(
 
 /// The error for a value that the format version cannot store, or requires and did not get.
 #[cold]
-fn misfit(column: &Column, version: FormatVersion) -> Error {
+fn version_mismatch(column: &Column, version: FormatVersion) -> Error {
     let verb =
         if column.presence(version) == Presence::Absent { "cannot hold" } else { "requires" };
     err!(InvalidInput, "format version {version} {verb} `{}`", column.name)

@@ -23,14 +23,14 @@ const WORD: usize = size_of::<usize>();
 
 /// The size of the header before each packed field: its id in one byte, then its item count and its
 /// length in bytes.
-const HEAD: usize = 1 + 2 * WORD;
+const HEADER_BYTES: usize = 1 + 2 * WORD;
 
 /// The encoded fields of one file, looked up by field id.
 ///
 /// Keeping them together makes an entry small, which matters because entries are moved often. It
 /// also lets an owned entry use one allocation for all of them.
 #[derive(Clone)]
-pub(crate) enum Encoded<'a> {
+pub(crate) enum EncodedFields<'a> {
     /// The fields are still in the row that the decoder produced.
     InRow(Row<'a>),
     /// The fields are concatenated, each after a header of [`HEADER_BYTES`]. The `u64` is a mask
@@ -38,14 +38,14 @@ pub(crate) enum Encoded<'a> {
     Packed(u64, Cow<'a, [u8]>),
 }
 
-impl Default for Encoded<'_> {
+impl Default for EncodedFields<'_> {
     #[inline]
     fn default() -> Self {
         Self::Packed(0, Cow::Borrowed(&[]))
     }
 }
 
-impl Encoded<'_> {
+impl EncodedFields<'_> {
     #[inline(always)]
     pub(crate) fn get(&self, id: i32) -> Option<Array<'_>> {
         match self {
@@ -80,17 +80,17 @@ impl Encoded<'_> {
         if packed.capacity() <= room {
             // The extra space is enough for a partition tuple and a few split offsets, which is all
             // that a file without metrics has.
-            packed.reserve_exact(room + 6 * HEAD);
+            packed.reserve_exact(room + 6 * HEADER_BYTES);
         }
         // The header is filled in afterwards, once the count and length are known.
-        let (start, mut count) = (packed.len() + HEAD, 0);
-        packed.extend_from_slice(&[0; HEAD]);
+        let (start, mut count) = (packed.len() + HEADER_BYTES, 0);
+        packed.extend_from_slice(&[0; HEADER_BYTES]);
         for item in items {
             put(item, packed);
             count += 1;
         }
-        let head = head(id, count, packed.len() - start);
-        packed[start - HEAD..start].copy_from_slice(&head);
+        let header = header(id, count, packed.len() - start);
+        packed[start - HEADER_BYTES..start].copy_from_slice(&header);
         self
     }
 
@@ -107,36 +107,38 @@ impl Encoded<'_> {
     }
 
     #[inline(never)]
-    fn without(&self, id: i32) -> Encoded<'static> {
+    fn without(&self, id: i32) -> EncodedFields<'static> {
         self.select(IDS.into_iter().filter(|&other| other != id))
     }
 
     /// An owned copy of the fields in `ids`, allocated at its exact size.
     #[inline]
-    pub(crate) fn select(&self, ids: impl Iterator<Item = i32> + Clone) -> Encoded<'static> {
+    pub(crate) fn select(&self, ids: impl Iterator<Item = i32> + Clone) -> EncodedFields<'static> {
         let fields = ids.filter_map(|id| Some((id, self.get(id)?)));
-        let size = fields.clone().map(|(_, field)| HEAD + field.bytes.len()).sum();
+        let size = fields.clone().map(|(_, field)| HEADER_BYTES + field.bytes.len()).sum();
         let (mut present, mut packed) = (0, Vec::with_capacity(size));
         for (id, Array { count, bytes }) in fields {
             present |= bit(id);
-            packed.extend_from_slice(&head(id, count, bytes.len()));
+            packed.extend_from_slice(&header(id, count, bytes.len()));
             packed.extend_from_slice(bytes);
         }
-        Encoded::Packed(present, packed.into())
+        EncodedFields::Packed(present, packed.into())
     }
 
-    pub(crate) fn into_owned(self) -> Encoded<'static> {
+    pub(crate) fn into_owned(self) -> EncodedFields<'static> {
         match self {
             Self::InRow(_) => self.select(IDS.into_iter()),
-            Self::Packed(present, packed) => Encoded::Packed(present, packed.into_owned().into()),
+            Self::Packed(present, packed) => {
+                EncodedFields::Packed(present, packed.into_owned().into())
+            }
         }
     }
 
     #[inline]
-    pub(crate) fn borrowed(&self) -> Encoded<'_> {
+    pub(crate) fn borrowed(&self) -> EncodedFields<'_> {
         match self {
-            Self::InRow(row) => Encoded::InRow(*row),
-            Self::Packed(present, packed) => Encoded::Packed(*present, Cow::Borrowed(packed)),
+            Self::InRow(row) => EncodedFields::InRow(*row),
+            Self::Packed(present, packed) => EncodedFields::Packed(*present, Cow::Borrowed(packed)),
         }
     }
 }
@@ -148,18 +150,18 @@ fn bit(id: i32) -> u64 {
 }
 
 #[inline(always)]
-fn head(id: i32, count: usize, length: usize) -> [u8; HEAD] {
-    let mut head = [id as u8; HEAD];
-    head[1..][..WORD].copy_from_slice(&count.to_ne_bytes());
-    head[1 + WORD..].copy_from_slice(&length.to_ne_bytes());
-    head
+fn header(id: i32, count: usize, length: usize) -> [u8; HEADER_BYTES] {
+    let mut header = [id as u8; HEADER_BYTES];
+    header[1..][..WORD].copy_from_slice(&count.to_ne_bytes());
+    header[1 + WORD..].copy_from_slice(&length.to_ne_bytes());
+    header
 }
 
 /// Finds a field in a packed buffer by walking the headers.
 #[inline]
 fn find(mut packed: &[u8], id: i32) -> Option<Array<'_>> {
     loop {
-        let ([found, words @ ..], rest) = packed.split_first_chunk::<HEAD>()?;
+        let ([found, words @ ..], rest) = packed.split_first_chunk::<HEADER_BYTES>()?;
         let (bytes, rest) = rest.split_at_checked(usize::from_ne_bytes(*words.last_chunk()?))?;
         if *found == id as u8 {
             return Some(Array { count: usize::from_ne_bytes(*words.first_chunk()?), bytes });

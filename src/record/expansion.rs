@@ -16,9 +16,9 @@ const RECORD_BYTES: u64 = 128;
 
 /// The number of bytes by which a file may still expand. Each block adds to the budget as it is
 /// read, so a file that exceeds the ratio throughout is refused near its start.
-pub(super) struct Allowance(u64);
+pub(super) struct ExpansionBudget(u64);
 
-impl Allowance {
+impl ExpansionBudget {
     /// The initial budget. A reader of part of a file gets a proportional share of [`BASE_BYTES`].
     pub(super) fn of(blocks: &Blocks<'_>) -> Self {
         Self((BASE_BYTES as f64 * blocks.share_of_file()) as u64)

@@ -23,9 +23,9 @@ pub use plan::FileKind;
 
 pub(crate) use avro_json::RecordSchema;
 pub(crate) use cache::{entry_schema, plan_for};
-pub(crate) use decode::{Lazy, Visitor};
+pub(crate) use decode::{SkipMetrics, Visitor};
 pub(crate) use encode::{Datum, encode};
-pub(crate) use encoded::Encoded;
+pub(crate) use encoded::EncodedFields;
 pub(crate) use items::{Array, Item, Items};
 pub(crate) use partition::encode_partition_value;
 pub(crate) use plan::Plan;

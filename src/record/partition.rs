@@ -54,7 +54,7 @@ enum Storage {
     /// This many bytes, in the spec's binary single-value serialization.
     Fixed(usize),
     /// A length, then that many bytes in the spec's binary single-value serialization.
-    Sized,
+    LengthPrefixed,
     /// A uuid stored as a string.
     UuidText,
 }
@@ -125,9 +125,9 @@ fn resolve(node: &avro::Node) -> Result<(Type, Storage)> {
         (Kind::Float, _) => (Type::Float, Storage::Fixed(4)),
         (Kind::Double, _) => (Type::Double, Storage::Fixed(8)),
         (Kind::String, "uuid") => (Type::Uuid, Storage::UuidText),
-        (Kind::String, _) => (Type::String, Storage::Sized),
-        (Kind::Bytes, "decimal") => (decimal()?, Storage::Sized),
-        (Kind::Bytes, _) => (Type::Binary, Storage::Sized),
+        (Kind::String, _) => (Type::String, Storage::LengthPrefixed),
+        (Kind::Bytes, "decimal") => (decimal()?, Storage::LengthPrefixed),
+        (Kind::Bytes, _) => (Type::Binary, Storage::LengthPrefixed),
         (&Kind::Fixed(size), "decimal") => (decimal()?, Storage::Fixed(size)),
         (Kind::Fixed(16), "uuid") => (Type::Uuid, Storage::Fixed(16)),
         (&Kind::Fixed(size), _) if size <= u32::MAX as usize => {
@@ -169,7 +169,7 @@ fn decode_value(
                 .map(|b| Value::Binary(b.into()))
         }
         Storage::Fixed(size) => Value::decode(field_type, cursor.fixed(size)?),
-        Storage::Sized => Value::decode(field_type, cursor.bytes()?),
+        Storage::LengthPrefixed => Value::decode(field_type, cursor.bytes()?),
         Storage::UuidText => {
             uuid::Uuid::try_parse_ascii(cursor.bytes()?).ok().map(|id| Value::Uuid(id.into_bytes()))
         }

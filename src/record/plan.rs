@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::columns::{Column, MANIFEST_ENTRY, MANIFEST_FILE, Shape};
+use super::columns::{Column, ColumnType, MANIFEST_ENTRY, MANIFEST_FILE};
 use super::field_id::*;
 use super::partition::PartitionPlan;
 use super::union::Union;
@@ -44,7 +44,7 @@ pub(super) struct Step {
     pub(super) id: i32,
     pub(super) union: Union,
     /// Whether null is an error.
-    pub(super) essential: bool,
+    pub(super) always_required: bool,
     /// The field's name, quoted for error messages.
     pub(super) name: Box<str>,
 }
@@ -81,7 +81,7 @@ pub(super) struct ArrayPlan {
     /// The id of a list's element or a map's key. A map's value has the next id.
     pub(super) item_id: i32,
     /// Whether items are encoded exactly as Java writes them, so that they need no re-encoding.
-    pub(super) is_plain: bool,
+    pub(super) has_java_layout: bool,
 }
 
 impl Plan {
@@ -145,7 +145,7 @@ fn rank(column: &Column, field: &avro::Field) -> Rank {
 
 /// Whether `field` duplicates a field of higher rank and should be skipped. Some manifest lists
 /// store each count twice, under its old and its new name.
-fn repeats_renamed(column: &Column, field: &avro::Field, best_ranks: &HashMap<i32, Rank>) -> bool {
+fn is_duplicate(column: &Column, field: &avro::Field, best_ranks: &HashMap<i32, Rank>) -> bool {
     column.is_named(&field.name) && rank(column, field) < best_ranks[&column.id]
 }
 
@@ -173,7 +173,7 @@ impl Compiler<'_> {
             }
         }
         for field in fields {
-            let column = find(columns, field).filter(|it| !repeats_renamed(it, field, &best_ranks));
+            let column = find(columns, field).filter(|it| !is_duplicate(it, field, &best_ranks));
             let Some(column) = column else {
                 if field.attributes.integer("field-id") == Some(CONTENT_STATS) {
                     self.version = 4;
@@ -186,7 +186,10 @@ impl Compiler<'_> {
             let at = |error: Error| error.at(format_args!("`{}`", column.name));
             self.column(column, field.node, steps).map_err(at)?;
         }
-        match columns.iter().find(|column| column.is_essential() && !found.contains(&column.id)) {
+        match columns
+            .iter()
+            .find(|column| column.is_always_required() && !found.contains(&column.id))
+        {
             Some(column) => Err(err!(Corrupt, "missing field `{}`", column.name)),
             None => Ok(()),
         }
@@ -196,7 +199,7 @@ impl Compiler<'_> {
     fn skip(&self, node: NodeId, name: String, steps: &mut Vec<Step>) {
         if !self.schema[node].is_empty {
             let (op, name) = (Op::Skip(node), name.into());
-            steps.push(Step { op, id: -1, union: Union::No, essential: false, name });
+            steps.push(Step { op, id: -1, union: Union::No, always_required: false, name });
         }
     }
 
@@ -208,30 +211,32 @@ impl Compiler<'_> {
         steps: &mut Vec<Step>,
     ) -> Result<()> {
         let (union, node) = Union::of(self.schema, outer)?;
-        let (id, essential, name) =
-            (column.id, column.is_essential(), format!("`{}`", column.name));
-        let step = |op| Step { op, id, union, essential, name: name.as_str().into() };
+        let (id, always_required, name) =
+            (column.id, column.is_always_required(), format!("`{}`", column.name));
+        let step = |op| Step { op, id, union, always_required, name: name.as_str().into() };
         self.version = self.version.max(first_version(column).number());
-        let op = match (column.shape, &self.schema[node].kind) {
-            (_, Kind::Null) if !essential => {
+        let op = match (column.column_type, &self.schema[node].kind) {
+            (_, Kind::Null) if !always_required => {
                 self.skip(outer, name, steps);
                 return Ok(());
             }
-            (Shape::Boolean, Kind::Boolean) => Op::Boolean,
+            (ColumnType::Boolean, Kind::Boolean) => Op::Boolean,
             // Ints and longs have one encoding, and writers mix them up.
-            (Shape::Int, Kind::Int | Kind::Long) => Op::Int,
-            (Shape::Long, Kind::Int | Kind::Long) => Op::Long,
-            (Shape::Text | Shape::Binary, Kind::String | Kind::Bytes) => Op::Bytes,
-            (Shape::Record(columns), Kind::Record { fields, .. }) => {
+            (ColumnType::Int, Kind::Int | Kind::Long) => Op::Int,
+            (ColumnType::Long, Kind::Int | Kind::Long) => Op::Long,
+            (ColumnType::Text | ColumnType::Binary, Kind::String | Kind::Bytes) => Op::Bytes,
+            (ColumnType::Record(columns), Kind::Record { fields, .. }) => {
                 steps.extend((union != Union::No).then(|| step(Op::Record)));
                 return self.record(columns, fields, steps);
             }
-            (Shape::Partition, Kind::Record { fields, .. }) => {
+            (ColumnType::Partition, Kind::Record { fields, .. }) => {
                 self.partition = PartitionPlan::compile(self.schema, fields)?;
                 Op::Partition
             }
-            (Shape::List(element), &Kind::Array(item)) => self.list(element, item)?,
-            (Shape::Map(pair), kind @ (Kind::Array(_) | Kind::Map(_))) => self.map(pair, kind)?,
+            (ColumnType::List(element), &Kind::Array(item)) => self.list(element, item)?,
+            (ColumnType::Map(pair), kind @ (Kind::Array(_) | Kind::Map(_))) => {
+                self.map(pair, kind)?
+            }
             _ => return Err(wrong_type()),
         };
         steps.push(step(op));
@@ -241,11 +246,14 @@ impl Compiler<'_> {
     fn list(&mut self, element: &'static Column, item: NodeId) -> Result<Op> {
         let mut steps = Vec::new();
         self.column(element, item, &mut steps)?;
-        let plan =
-            ArrayPlan { is_plain: is_plain(&steps, &[element.id]), steps, item_id: element.id };
-        Ok(match element.shape {
-            Shape::Int => Op::Ints(plan),
-            Shape::Long => Op::Longs(plan),
+        let plan = ArrayPlan {
+            has_java_layout: has_java_layout(&steps, &[element.id]),
+            steps,
+            item_id: element.id,
+        };
+        Ok(match element.column_type {
+            ColumnType::Int => Op::Ints(plan),
+            ColumnType::Long => Op::Longs(plan),
             _ => Op::Summaries(plan),
         })
     }
@@ -253,7 +261,7 @@ impl Compiler<'_> {
     fn map(&mut self, pair: &'static [Column; 2], kind: &Kind) -> Result<Op> {
         let [key, value] = pair;
         let step =
-            |op, union| Step { op, id: key.id, union, essential: true, name: "`key`".into() };
+            |op, union| Step { op, id: key.id, union, always_required: true, name: "`key`".into() };
         let mut steps = Vec::new();
         match *kind {
             Kind::Array(item) => {
@@ -271,15 +279,25 @@ impl Compiler<'_> {
             _ => return Err(wrong_type()),
         }
         // A null metric means that it is unknown, just as a missing one does.
-        steps.iter_mut().filter(|step| step.id == value.id).for_each(|step| step.essential = false);
-        let plan =
-            ArrayPlan { is_plain: is_plain(&steps, &[key.id, value.id]), steps, item_id: key.id };
-        Ok(if matches!(value.shape, Shape::Binary) { Op::Bounds(plan) } else { Op::Counts(plan) })
+        steps
+            .iter_mut()
+            .filter(|step| step.id == value.id)
+            .for_each(|step| step.always_required = false);
+        let plan = ArrayPlan {
+            has_java_layout: has_java_layout(&steps, &[key.id, value.id]),
+            steps,
+            item_id: key.id,
+        };
+        Ok(if matches!(value.column_type, ColumnType::Binary) {
+            Op::Bounds(plan)
+        } else {
+            Op::Counts(plan)
+        })
     }
 }
 
 /// Whether the steps read exactly the fields `ids`, in order, with no unions or string keys.
-fn is_plain(steps: &[Step], ids: &[i32]) -> bool {
+fn has_java_layout(steps: &[Step], ids: &[i32]) -> bool {
     let bare = |step: &Step| step.union == Union::No && !matches!(step.op, Op::TextKey);
     steps.iter().map(|step| &step.id).eq(ids) && steps.iter().all(bare)
 }

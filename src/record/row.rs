@@ -7,7 +7,7 @@ use crate::error::{Result, err};
 /// The decoded value of one field. It holds offsets instead of slices, so that it has no lifetime
 /// and a reader can reuse the storage for every record.
 #[derive(Clone, Copy, Debug, Default)]
-pub(super) enum Cell {
+pub(super) enum FieldValue {
     #[default]
     Null,
     /// An int, long or boolean.
@@ -23,15 +23,15 @@ pub(super) const SUMMARY_IDS: [i32; 4] = [CONTAINS_NULL, CONTAINS_NAN, LOWER_BOU
 
 /// The values of the current record, in storage that a reader reuses for every record. Fields that
 /// the file lacks stay null.
-pub(super) struct Cells {
-    cells: [Cell; 64],
+pub(super) struct FieldValues {
+    slots: [FieldValue; 64],
     pub(super) scratch: Vec<u8>,
-    pub(super) summaries: Vec<[Cell; 4]>,
+    pub(super) summaries: Vec<[FieldValue; 4]>,
 }
 
-impl Cells {
+impl FieldValues {
     pub(super) fn new() -> Self {
-        Self { cells: [Cell::Null; 64], scratch: Vec::new(), summaries: Vec::new() }
+        Self { slots: [FieldValue::Null; 64], scratch: Vec::new(), summaries: Vec::new() }
     }
 
     /// Maps a field id to an index in `slots`. Ids are 0 to 4 and 100 to 145 in a manifest, and 500
@@ -42,13 +42,13 @@ impl Cells {
     }
 
     #[inline(always)]
-    pub(super) fn get(&self, id: i32) -> Cell {
-        self.cells[Self::slot(id)]
+    pub(super) fn get(&self, id: i32) -> FieldValue {
+        self.slots[Self::slot(id)]
     }
 
     #[inline(always)]
-    pub(super) fn set(&mut self, id: i32, cell: Cell) {
-        self.cells[Self::slot(id)] = cell;
+    pub(super) fn set(&mut self, id: i32, value: FieldValue) {
+        self.slots[Self::slot(id)] = value;
     }
 }
 
@@ -56,7 +56,7 @@ impl Cells {
 #[derive(Clone, Copy)]
 pub(crate) struct Row<'a> {
     pub(super) block: &'a [u8],
-    pub(super) cells: &'a Cells,
+    pub(super) values: &'a FieldValues,
 }
 
 /// `contains_null`, `contains_nan`, and the lower and upper bound.
@@ -65,7 +65,7 @@ type Summary<'a> = (Option<bool>, Option<bool>, Option<&'a [u8]>, Option<&'a [u8
 impl<'a> Row<'a> {
     #[inline(always)]
     pub(crate) fn long(self, id: i32) -> Option<i64> {
-        long(self.cells.get(id))
+        long(self.values.get(id))
     }
 
     /// The value of an int column, whose range the decoder has checked.
@@ -76,7 +76,7 @@ impl<'a> Row<'a> {
 
     #[inline(always)]
     pub(crate) fn bytes(self, id: i32) -> Option<&'a [u8]> {
-        self.span(self.cells.get(id)).map(|(_, bytes)| bytes)
+        self.span(self.values.get(id)).map(|(_, bytes)| bytes)
     }
 
     #[inline(always)]
@@ -87,15 +87,15 @@ impl<'a> Row<'a> {
 
     #[inline(always)]
     pub(crate) fn array(self, id: i32) -> Option<Array<'a>> {
-        self.span(self.cells.get(id)).map(|(count, bytes)| Array { count, bytes })
+        self.span(self.values.get(id)).map(|(count, bytes)| Array { count, bytes })
     }
 
     /// The partition summaries of a manifest list entry, or `None` if they are null or missing.
     pub(crate) fn summaries(self) -> Option<impl Iterator<Item = Summary<'a>>> {
         self.long(PARTITIONS)?;
-        let flag = |cell| long(cell).map(|flag| flag != 0);
-        let bound = move |cell| self.span(cell).map(|(_, bytes)| bytes);
-        let summaries = self.cells.summaries.iter();
+        let flag = |value| long(value).map(|flag| flag != 0);
+        let bound = move |value| self.span(value).map(|(_, bytes)| bytes);
+        let summaries = self.values.summaries.iter();
         Some(
             summaries.map(move |&[null, nan, low, high]| {
                 (flag(null), flag(nan), bound(low), bound(high))
@@ -105,18 +105,20 @@ impl<'a> Row<'a> {
 
     /// The item count and bytes of a value that is a byte range.
     #[inline(always)]
-    fn span(self, cell: Cell) -> Option<(usize, &'a [u8])> {
-        match cell {
-            Cell::Block { start, end, count } => Some((count, &self.block[start..end])),
-            Cell::Scratch { start, end, count } => Some((count, &self.cells.scratch[start..end])),
-            Cell::Null | Cell::Long(_) => None,
+    fn span(self, value: FieldValue) -> Option<(usize, &'a [u8])> {
+        match value {
+            FieldValue::Block { start, end, count } => Some((count, &self.block[start..end])),
+            FieldValue::Scratch { start, end, count } => {
+                Some((count, &self.values.scratch[start..end]))
+            }
+            FieldValue::Null | FieldValue::Long(_) => None,
         }
     }
 }
 
 #[inline(always)]
-fn long(cell: Cell) -> Option<i64> {
-    if let Cell::Long(long) = cell { Some(long) } else { None }
+fn long(value: FieldValue) -> Option<i64> {
+    if let FieldValue::Long(long) = value { Some(long) } else { None }
 }
 
 #[cfg(test)]
@@ -126,10 +128,10 @@ mod tests {
     use super::*;
 
     #[test]
-    fn no_two_fields_of_a_file_share_a_cell() {
+    fn no_two_fields_of_a_file_share_a_slot() {
         let manifest: Vec<i32> = (0..=4).chain(100..=145).collect();
         for ids in [manifest, (500..=520).collect()] {
-            let slots: HashSet<usize> = ids.iter().map(|&id| Cells::slot(id)).collect();
+            let slots: HashSet<usize> = ids.iter().map(|&id| FieldValues::slot(id)).collect();
             assert_eq!(slots.len(), ids.len());
         }
     }

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::decode::Decoder;
-use super::expansion::Allowance;
-use super::row::Cells;
-use super::{FixedEncoding, Lazy, Plan, Row, Visitor};
+use super::expansion::ExpansionBudget;
+use super::row::FieldValues;
+use super::{FixedEncoding, Plan, Row, SkipMetrics, Visitor};
 use crate::avro::{Block, Blocks, Header};
 use crate::compress::Decompressor;
 use crate::error::{Error, ErrorKind, Result, ensure, err};
@@ -19,9 +19,9 @@ pub(crate) struct Records<'a> {
     pub(crate) fixed: FixedEncoding,
     blocks: Blocks<'a>,
     decompressor: Decompressor,
-    allowance: Option<Allowance>,
+    expansion_budget: Option<ExpansionBudget>,
     /// Boxed, since a reader is moved several times as it is set up.
-    cells: Box<Cells>,
+    values: Box<FieldValues>,
     block: Block<'a>,
     /// The number of records read from the current block.
     read: u64,
@@ -48,8 +48,8 @@ impl<'a> Records<'a> {
             fixed: FixedEncoding::Spec,
             blocks: header.blocks.clone(),
             decompressor: Decompressor::new(header.codec, max_block_bytes),
-            allowance: None,
-            cells: Box::new(Cells::new()),
+            expansion_budget: None,
+            values: Box::new(FieldValues::new()),
             block: Block::default(),
             read: 0,
             offset: 0,
@@ -60,8 +60,8 @@ impl<'a> Records<'a> {
     }
 
     /// Limits how far the file may expand, and makes large blocks share one budget between threads.
-    pub(crate) fn bound_memory(&mut self) {
-        self.allowance = Some(Allowance::of(&self.blocks));
+    pub(crate) fn limit_memory(&mut self) {
+        self.expansion_budget = Some(ExpansionBudget::of(&self.blocks));
         self.decompressor.share_budget();
     }
 
@@ -81,10 +81,10 @@ impl<'a> Records<'a> {
         visitor: &mut impl Visitor<'r>,
         build: impl FnOnce(Row<'r>) -> Result<T>,
     ) -> Result<T> {
-        let block = self.decompressor.records(self.block.data);
+        let block = self.decompressor.decompressed(self.block.data);
         self.read += 1;
         let mut decoder =
-            Decoder { plan: &self.plan, fixed: self.fixed, block, cells: &mut self.cells };
+            Decoder { plan: &self.plan, fixed: self.fixed, block, values: &mut self.values };
         let decoded = if self.offset < block.len() {
             decoder.record(self.offset, visitor)
         } else {
@@ -96,7 +96,7 @@ impl<'a> Records<'a> {
             }
             Ok(end) => {
                 self.offset = end;
-                match build(Row { block, cells: &self.cells }) {
+                match build(Row { block, values: &self.values }) {
                     Err(error) => error,
                     built => return built,
                 }
@@ -112,14 +112,15 @@ impl<'a> Records<'a> {
     /// The decompressed block of the next record, if that record is the first in its block.
     #[inline]
     pub(crate) fn unread_block(&mut self) -> Result<Option<&[u8]>> {
-        Ok((self.has_next()? && self.read == 0).then(|| self.decompressor.records(self.block.data)))
+        Ok((self.has_next()? && self.read == 0)
+            .then(|| self.decompressor.decompressed(self.block.data)))
     }
 
     /// The current block, decompressed and as stored, if all of its records have been read.
     #[inline]
     pub(crate) fn finished_block(&self) -> Option<(&[u8], &[u8])> {
         let data = self.block.data;
-        (self.read == self.block.count).then(|| (self.decompressor.records(data), data))
+        (self.read == self.block.count).then(|| (self.decompressor.decompressed(data), data))
     }
 
     /// Handles damage found outside a record. When salvaging, it is added to `skipped`. Otherwise
@@ -164,10 +165,10 @@ impl<'a> Records<'a> {
         (self.block, self.read, self.offset) = (Block::default(), 0, 0);
         let Some(block) = self.blocks.next().transpose()? else { return Ok(false) };
         self.decompressor.load(block.data).map_err(|error| error.at(block))?;
-        let size = self.decompressor.records(block.data).len();
+        let size = self.decompressor.decompressed(block.data).len();
         ensure!(block.count > 0 || size == 0, Corrupt, "{block}: {}", left_over(size));
-        if let Some(allowance) = &mut self.allowance {
-            allowance.take(&block, size).map_err(|error| error.at(block))?;
+        if let Some(expansion_budget) = &mut self.expansion_budget {
+            expansion_budget.take(&block, size).map_err(|error| error.at(block))?;
         }
         self.block = block;
         Ok(true)
@@ -176,7 +177,8 @@ impl<'a> Records<'a> {
     /// Decodes every record of the loaded block, passes each to `check`, and rewinds to the block's
     /// start. Deflate has no checksum, so a record can be trusted only if its whole block decodes.
     pub(crate) fn try_block(&mut self, mut check: impl FnMut(Row<'_>) -> Result<()>) -> Result<()> {
-        let outcome = (0..self.block.count).try_for_each(|_| self.next(&mut Lazy, &mut check));
+        let outcome =
+            (0..self.block.count).try_for_each(|_| self.next(&mut SkipMetrics, &mut check));
         (self.read, self.offset, self.failure) = (0, 0, None);
         outcome
     }

@@ -36,14 +36,14 @@ impl Transform {
             Self::Day => self.ordinal(value).map(|days| Value::Date(days as i32)),
             _ => self.ordinal(value).map(|ordinal| Value::Int(ordinal as i32)),
         };
-        let misfit = || {
+        let wrong_type = || {
             err!(
                 InvalidInput,
                 "the transform {} does not take this value",
                 quoted(self.to_string())
             )
         };
-        result.map(Some).ok_or_else(misfit)
+        result.map(Some).ok_or_else(wrong_type)
     }
 
     /// The years, months, days or hours since 1970 that a time transform gives, before narrowing to

@@ -110,7 +110,7 @@ impl Type {
     }
 
     /// The first format version that has this type.
-    pub(crate) fn since(&self) -> FormatVersion {
+    pub(crate) fn min_format_version(&self) -> FormatVersion {
         use Type::*;
         match self {
             TimestampNs | TimestamptzNs | Unknown | Variant | Geometry(_) | Geography(_) => {

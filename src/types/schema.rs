@@ -145,7 +145,7 @@ impl Schema {
     /// Whether the column `id` can be an identifier field or an equality delete column. It must be
     /// a primitive other than a float or double, and not be inside a list or map. Unless
     /// `may_be_null` is set, the column and every struct around it must also be required.
-    pub(crate) fn has_key(&self, id: i32, may_be_null: bool) -> bool {
+    pub(crate) fn is_key_column(&self, id: i32, may_be_null: bool) -> bool {
         fn find(fields: &[Field], id: i32, may_be_null: bool) -> bool {
             use Type::*;
             fields.iter().filter(|it| it.required || may_be_null).any(|it| match &it.field_type {

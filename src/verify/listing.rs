@@ -3,11 +3,11 @@
 use super::findings::{Check, Report, Severity};
 use crate::error::quoted;
 use crate::expr::Range;
-use crate::manifest::{FieldSummary, ManifestFile, Status, Summarizer, Tally};
+use crate::manifest::{FieldSummary, ManifestFile, ManifestStats, Status, Summarizer};
 use crate::types::{Field, FormatVersion, Value};
 
-/// Checks the counts and least sequence number against the tally of all the entries.
-pub(super) fn check_counts(report: &mut Report<'_>, stated: &ManifestFile, all: &Tally) {
+/// Checks the counts and least sequence number against the statistics of all the entries.
+pub(super) fn check_counts(report: &mut Report<'_>, stated: &ManifestFile, all: &ManifestStats) {
     let mut found = stated.clone();
     all.fill(&mut found, FormatVersion::V2);
     let found = &found;
@@ -46,8 +46,8 @@ pub(super) fn check_summaries(
     stated: &ManifestFile,
     fields: &[Field],
     missing_fields: &[usize],
-    all: &Tally,
-    live: &Tally,
+    all: &ManifestStats,
+    live: &ManifestStats,
 ) {
     match stated.partitions() {
         Some(summaries) if summaries.len() == fields.len() => {

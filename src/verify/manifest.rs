@@ -4,7 +4,7 @@ use super::entry::check_entry;
 use super::findings::{Check, Report, Severity};
 use super::listing::{check_counts, check_summaries};
 use crate::error::quoted;
-use crate::manifest::{ManifestEntry, ManifestReader, Tally};
+use crate::manifest::{ManifestEntry, ManifestReader, ManifestStats};
 use crate::table::{Columns, ListedManifest, Snapshot, StatisticsChecker, TableMetadata};
 use crate::types::{Field, PartitionSpec, Transform};
 
@@ -17,8 +17,8 @@ pub(super) struct ManifestChecker<'a> {
     /// The indexes of the spec's fields that the manifest's tuples lack.
     missing_fields: Vec<usize>,
     statistics: StatisticsChecker<'a>,
-    all: Tally,
-    live: Tally,
+    all: ManifestStats,
+    live: ManifestStats,
 }
 
 impl<'a> ManifestChecker<'a> {
@@ -57,8 +57,8 @@ impl<'a> ManifestChecker<'a> {
             spec,
             missing_fields,
             statistics: StatisticsChecker::new(context.columns),
-            all: Tally::new(fields.len()),
-            live: Tally::new(fields.len()),
+            all: ManifestStats::new(fields.len()),
+            live: ManifestStats::new(fields.len()),
             fields,
         }
     }

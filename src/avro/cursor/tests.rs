@@ -27,8 +27,8 @@ fn outcome<'a, T>(
 
 /// Any varint of so many bytes, padded ones included.
 fn varint(lengths: std::ops::RangeInclusive<usize>) -> impl Strategy<Value = Vec<u8>> {
-    let going_on = vec(prop_oneof![Just(0x80), 0x80_u8..], lengths.start() - 1..*lengths.end());
-    (going_on, prop_oneof![0_u8..2, 0_u8..0x80])
+    let continuation = vec(prop_oneof![Just(0x80), 0x80_u8..], lengths.start() - 1..*lengths.end());
+    (continuation, prop_oneof![0_u8..2, 0_u8..0x80])
         .prop_map(|(head, last)| [head, vec![last]].concat())
 }
 
@@ -123,7 +123,7 @@ proptest! {
         pairs.iter().for_each(|(key, bound)| put_int_and_bytes(&mut bytes, *key, bound));
         bytes.extend(after);
         bytes.truncate(bytes.len().saturating_sub(cut));
-        let until = until.map(|place| pairs[place % pairs.len()].0);
+        let until = until.map(|index| pairs[index % pairs.len()].0);
         let (mut fast, mut plain) = (Cursor::new(&bytes), Cursor::new(&bytes));
         for _ in fast.skip_short_pairs(count, until)..count {
             prop_assert_ne!(Some(plain.int().unwrap()), until);

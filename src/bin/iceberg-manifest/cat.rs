@@ -87,7 +87,8 @@ impl Cat {
         Ok(())
     }
 
-    /// Prints what is sound even of a damaged file, since that is when it is wanted.
+    /// Prints the header and the readable blocks even if the file is damaged, since that is when
+    /// they are most useful. The damage is reported afterwards.
     fn print_header(
         &self,
         header: &FileHeader<'_>,

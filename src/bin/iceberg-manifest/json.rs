@@ -9,7 +9,7 @@ use serde_json::ser::Formatter;
 
 use crate::terminal::is_unsafe;
 
-/// Standard output, one JSON value a line.
+/// Writes to standard output, one JSON value per line.
 pub(crate) struct Lines(BufWriter<StdoutLock<'static>>);
 
 impl Lines {
@@ -36,6 +36,7 @@ impl Formatter for Escaping {
         out: &mut W,
         text: &str,
     ) -> io::Result<()> {
+        // serde_json has already escaped the controls below 0x20, so such a fragment is safe.
         if text.bytes().all(|byte| byte < 0x7f) {
             return out.write_all(text.as_bytes());
         }
@@ -46,7 +47,7 @@ impl Formatter for Escaping {
     }
 }
 
-/// Serializes as the text that it displays.
+/// Serializes a value as a string, using its `Display` implementation.
 pub(crate) struct Text<T>(pub(crate) T);
 
 impl<T: Display> Serialize for Text<T> {
@@ -55,7 +56,7 @@ impl<T: Display> Serialize for Text<T> {
     }
 }
 
-/// Bytes in lower-case hex.
+/// Serializes bytes as a string of lower-case hex digits.
 #[derive(Clone)]
 pub(crate) struct Hex<T>(pub(crate) T);
 
@@ -65,7 +66,8 @@ impl<T: AsRef<[u8]>> Serialize for Hex<T> {
     }
 }
 
-/// A value in the spec's JSON form. NaN and the infinities, which JSON lacks, become text.
+/// Serializes a value in the spec's JSON single-value serialization. NaN and the infinities,
+/// which JSON lacks, become strings.
 pub(crate) struct Typed<'a>(pub(crate) Value<'a>);
 
 impl Serialize for Typed<'_> {
@@ -81,7 +83,7 @@ impl Serialize for Typed<'_> {
     }
 }
 
-/// The items of an iterator as an array.
+/// Serializes the items of an iterator as an array.
 pub(crate) struct Array<I>(pub(crate) I);
 
 impl<I: Iterator<Item: Serialize> + Clone> Serialize for Array<I> {
@@ -90,7 +92,7 @@ impl<I: Iterator<Item: Serialize> + Clone> Serialize for Array<I> {
     }
 }
 
-/// The pairs of an iterator as an object.
+/// Serializes the pairs of an iterator as an object.
 pub(crate) struct Object<I>(pub(crate) I);
 
 impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Object<I> {

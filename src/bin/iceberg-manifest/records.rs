@@ -12,11 +12,11 @@ use serde::{Serialize, Serializer};
 
 use crate::json::{Array, Hex, Object, Text, Typed};
 
-/// Columns with longer names go by their ids. A struct's name is repeated in each of its fields',
-/// so a header could otherwise take the square of its size in memory.
+/// Columns with longer names are shown by id. A struct's name is repeated in the name of each of
+/// its fields, so without a limit the names could take memory quadratic in the header's size.
 const MAX_NAME_BYTES: usize = 1024;
 
-/// The names and types that make an entry readable. The raw form has none.
+/// The column names and types used to print an entry readably. With `--raw` there are none.
 #[derive(Default)]
 pub(crate) struct Columns {
     by_id: HashMap<i32, (String, Type)>,
@@ -24,7 +24,7 @@ pub(crate) struct Columns {
 }
 
 impl Columns {
-    /// As many as the manifest's header gives.
+    /// Collects the names and types that the manifest's header provides.
     pub(crate) fn of(reader: &ManifestReader<'_>) -> Self {
         let partition = reader.partition_type().iter().map(|field| field.name().into()).collect();
         let mut columns = Self { by_id: HashMap::new(), partition: Some(partition) };
@@ -36,6 +36,7 @@ impl Columns {
         columns
     }
 
+    /// Adds the primitive columns in `field`, under their dotted names.
     fn add(&mut self, prefix: &str, field: &Field) {
         // Quote as filters do, so that a dot in a name differs from nesting and no two keys clash.
         let name = field.name();
@@ -60,6 +61,7 @@ impl Columns {
         children.into_iter().for_each(|child| self.add(&format!("{name}."), child));
     }
 
+    /// The JSON key for a column: its name if known, and otherwise its id.
     fn key(&self, id: i32) -> Either<&str, i32> {
         self.by_id.get(&id).map_or(Either::Right(id), |(name, _)| Either::Left(name))
     }
@@ -76,7 +78,7 @@ impl Columns {
                 .map(|(_, field_type)| Value::from_bytes(field_type, bytes))
             {
                 Some(Ok(value)) => Either::Left(Typed(value)),
-                // Bare hex would pass for a string's own text.
+                // Wrap a bound that does not decode, since bare hex could be mistaken for a string.
                 Some(Err(_)) => {
                     Either::Right(Either::Left(Object(std::iter::once(("hex", Hex(bytes))))))
                 }
@@ -101,6 +103,7 @@ fn raw_partition(partition: Partition<'_>) -> impl Serialize + '_ {
     Array(partition.iter().map(|value| value.map(|value| Hex(value.to_bytes()))))
 }
 
+/// Serializes as whichever of two types it holds.
 #[derive(Serialize)]
 #[serde(untagged)]
 enum Either<L, R> {
@@ -204,7 +207,7 @@ impl Serialize for DeleteJson<'_> {
     }
 }
 
-/// A list's header has no types, so it has only the raw form.
+/// A manifest list entry. A list's header has no partition types, so bounds are always in hex.
 pub(crate) struct ManifestJson<'a>(pub(crate) &'a ManifestFile);
 
 impl Serialize for ManifestJson<'_> {

@@ -50,7 +50,7 @@ impl Rewrite {
         if let Some(level) = self.level {
             options = options.level(level);
         }
-        write_whole(&self.output, |out| match header.kind() {
+        write_atomically(&self.output, |out| match header.kind() {
             FileKind::ManifestList => self.copy_list(&bytes, version, &options, out),
             _ => self.copy_manifest(&bytes, version, &options, out),
         })
@@ -73,12 +73,12 @@ impl Rewrite {
         let mut writer = ManifestWriter::with_options(out, &metadata, options).map_err(usage)?;
         let progress = terminal::progress("entries");
         while let Some(entry) = reader.next_entry().in_file(&self.input)? {
-            self.blame(writer.write(&entry))?;
+            self.attribute_error(writer.write(&entry))?;
             progress.inc(1);
         }
         drop(progress);
         terminal::report_skipped(&self.input, reader.skipped());
-        self.blame(writer.finish().map(drop))
+        self.attribute_error(writer.finish().map(drop))
     }
 
     fn copy_list(
@@ -94,14 +94,15 @@ impl Rewrite {
         let mut writer =
             ManifestListWriter::with_options(out, &metadata, options).map_err(usage)?;
         for manifest in &mut reader {
-            self.blame(writer.write(&manifest.in_file(&self.input)?))?;
+            self.attribute_error(writer.write(&manifest.in_file(&self.input)?))?;
         }
         terminal::report_skipped(&self.input, reader.skipped());
-        self.blame(writer.finish().map(drop))
+        self.attribute_error(writer.finish().map(drop))
     }
 
-    /// A refused entry is the input's fault, and anything else the output's.
-    fn blame(&self, written: Result<(), Error>) -> Outcome {
+    /// Names the file at fault in a write error: the input if an entry was refused, and otherwise
+    /// the output.
+    fn attribute_error(&self, written: Result<(), Error>) -> Outcome {
         let refused = written.as_ref().is_err_and(|error| error.kind() == ErrorKind::InvalidInput);
         written.in_file(if refused { &self.input } else { &self.output })
     }
@@ -111,16 +112,16 @@ fn usage(error: Error) -> Failure {
     Failure::Usage(error.to_string())
 }
 
-/// Writes beside `path` and renames, so that no half-written file is ever there.
-fn write_whole(path: &Path, write: impl FnOnce(&File) -> Outcome) -> Outcome {
-    // Follow a link, and never put a regular file in the place of a device or a pipe.
+/// Writes a temporary file next to `path` and renames it, so that `path` is never half written.
+fn write_atomically(path: &Path, write: impl FnOnce(&File) -> Outcome) -> Outcome {
+    // Follow a symbolic link, and never replace a device or a pipe with a regular file.
     let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
     let existing = fs::metadata(&target).ok();
     if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
         return Err("not a regular file").in_file(path);
     }
     let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty());
-    // Unlike tempfile's own private mode, this gives the permissions of any new file.
+    // tempfile would make the file private to its owner. This gives it the usual permissions.
     let temporary = tempfile::Builder::new()
         .make_in(folder.unwrap_or(Path::new(".")), |path| File::create_new(path));
     let temporary = temporary.in_file(path)?;

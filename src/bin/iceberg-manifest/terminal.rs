@@ -14,7 +14,7 @@ pub(crate) fn is_unsafe(c: char) -> bool {
         || matches!(c, '\u{61c}' | '\u{200e}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
-/// Text that a terminal will only show.
+/// Escapes the characters that a terminal might act on.
 pub(crate) fn escaped(text: impl Display) -> String {
     let mut escaped = String::new();
     for c in text.to_string().chars() {
@@ -23,24 +23,27 @@ pub(crate) fn escaped(text: impl Display) -> String {
     escaped
 }
 
+/// Prints an escaped message to standard error, after a level such as `warning`.
 pub(crate) fn say(level: &str, message: impl Display) {
     // There is nowhere left to report a failure of standard error.
     _ = writeln!(io::stderr(), "{level}: {}", escaped(message));
 }
 
-/// Says what salvage skipped.
+/// Prints a warning for each piece of damage that salvage skipped.
 pub(crate) fn report_skipped(file: &Path, skipped: &[iceberg_manifest::Error]) {
     for damage in skipped {
         say("warning", format_args!("{}: {damage}", file.display()));
     }
 }
 
-/// Like [`progress`], for a command whose output shows progress if it goes to a terminal.
+/// Like [`progress`], but hidden if standard output is a terminal, where the command's own output
+/// already shows progress.
 pub(crate) fn progress_beside_output(unit: &'static str) -> ProgressBar {
     if io::stdout().is_terminal() { ProgressBar::hidden() } else { progress(unit) }
 }
 
-/// Counts `unit` on standard error, if that is a terminal, and clears the line when dropped.
+/// Shows a running count of `unit` on standard error, if that is a terminal. The line is cleared
+/// when the bar is dropped.
 pub(crate) fn progress(unit: &'static str) -> ProgressBar {
     bar("{spinner} {human_pos} {msg}", unit)
 }

@@ -1,4 +1,4 @@
-//! Reading the text files that people save.
+//! Reading text files in the encodings that editors and shells produce.
 
 use std::io::Read;
 use std::path::Path;
@@ -14,13 +14,13 @@ pub(crate) fn read(path: &Path) -> Outcome<String> {
     } else {
         bytes = std::fs::read(path).in_file(path)?;
     }
-    let wide = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
+    let utf16 = |unit: fn([u8; 2]) -> u16| match bytes.as_chunks() {
         (units, []) => String::from_utf16(&Vec::from_iter(units.iter().copied().map(unit))).ok(),
         _ => None,
     };
     let text = match bytes[..] {
-        [0xff, 0xfe, ..] => wide(u16::from_le_bytes),
-        [0xfe, 0xff, ..] => wide(u16::from_be_bytes),
+        [0xff, 0xfe, ..] => utf16(u16::from_le_bytes),
+        [0xfe, 0xff, ..] => utf16(u16::from_be_bytes),
         _ => None,
     };
     let text = text.map_or_else(|| String::from_utf8(bytes), Ok).map_err(|error| {
@@ -31,6 +31,7 @@ pub(crate) fn read(path: &Path) -> Outcome<String> {
         return Err("it looks like UTF-16 without a byte order mark: save it as UTF-8")
             .in_file(path);
     }
+    // Remove the byte order mark.
     text.drain(..text.len() - text.trim_start_matches('\u{feff}').len());
     Ok(text)
 }

@@ -106,7 +106,8 @@ fn check_add(tx: &SnapshotTransaction, file: &DataFile<'_>, table: &TableMetadat
         FileContent::EqualityDeletes => {
             ensure!(!tx.is_compaction, InvalidInput, "a compaction cannot add equality deletes");
             let mut ids = file.equality_ids().into_iter().flatten();
-            let is_key = |id| table.schemas().iter().rev().any(|schema| schema.has_key(id, true));
+            let is_key =
+                |id| table.schemas().iter().rev().any(|schema| schema.is_key_column(id, true));
             if let Some(id) = ids.find(|&id| !is_key(id)) {
                 return Err(err!(
                     InvalidInput,

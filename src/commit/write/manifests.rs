@@ -79,7 +79,7 @@ impl CommitWriter<'_> {
         let store = |bytes: Vec<u8>, written| self.store(&bytes, &written);
         let mut writer = RollingManifestWriter::new(metadata, self.options, target_bytes, store);
         for file in files {
-            let entry = ManifestEntry::added(self.snapshot_id, file.unnumbered());
+            let entry = ManifestEntry::added(self.snapshot_id, file.without_row_id());
             writer.write(&match sequence_number {
                 Some(number) => entry.with_sequence_number(number),
                 None => entry,
@@ -154,8 +154,13 @@ impl CommitWriter<'_> {
             Ok(_) => table.current_schema(),
             Err(_) => older().unwrap_or(table.current_schema()),
         };
-        let metadata =
-            ManifestMetadata::typed(table.format_version(), content, schema, spec, fields)?;
+        let metadata = ManifestMetadata::with_partition_type(
+            table.format_version(),
+            content,
+            schema,
+            spec,
+            fields,
+        )?;
         Ok(metadata.with_fixed_encoding(self.fixed_encoding.unwrap_or_default()))
     }
 

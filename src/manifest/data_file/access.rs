@@ -11,7 +11,7 @@ impl DataFile<'_> {
     /// What the file holds.
     #[inline]
     pub fn content(&self) -> FileContent {
-        self.numbers.content
+        self.scalars.content
     }
 
     /// The file's location.
@@ -23,7 +23,7 @@ impl DataFile<'_> {
     /// The file's format.
     #[inline]
     pub fn file_format(&self) -> FileFormat {
-        self.numbers.file_format
+        self.scalars.file_format
     }
 
     /// The partition that all of its rows are in.
@@ -36,19 +36,19 @@ impl DataFile<'_> {
     /// [inherited](crate::ManifestReader::inherit_from).
     #[inline]
     pub fn spec_id(&self) -> Option<i32> {
-        self.numbers.spec_id
+        self.scalars.spec_id
     }
 
     /// The number of rows, or of positions in a deletion vector.
     #[inline]
     pub fn record_count(&self) -> i64 {
-        self.numbers.record_count
+        self.scalars.record_count
     }
 
     /// The size of the whole file.
     #[inline]
     pub fn file_size_in_bytes(&self) -> i64 {
-        self.numbers.file_size_in_bytes
+        self.scalars.file_size_in_bytes
     }
 
     /// The bytes that each column takes.
@@ -108,13 +108,13 @@ impl DataFile<'_> {
     /// The id of the sort order that the rows are in.
     #[inline]
     pub fn sort_order_id(&self) -> Option<i32> {
-        self.numbers.sort_order_id
+        self.scalars.sort_order_id
     }
 
     /// The row id of the first row, from format version 3.
     #[inline]
     pub fn first_row_id(&self) -> Option<i64> {
-        self.numbers.first_row_id
+        self.scalars.first_row_id
     }
 
     /// The one data file that these position deletes apply to.
@@ -126,13 +126,13 @@ impl DataFile<'_> {
     /// Where a deletion vector starts in its Puffin file.
     #[inline]
     pub fn content_offset(&self) -> Option<i64> {
-        self.numbers.content_offset
+        self.scalars.content_offset
     }
 
     /// The size of a deletion vector in its Puffin file.
     #[inline]
     pub fn content_size_in_bytes(&self) -> Option<i64> {
-        self.numbers.content_size_in_bytes
+        self.scalars.content_size_in_bytes
     }
 
     /// Whether this is a deletion vector: position deletes in a Puffin file.

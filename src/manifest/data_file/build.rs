@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 
-use super::{DataFile, Numbers};
+use super::{DataFile, Scalars};
 use crate::manifest::{FileContent, FileFormat};
 use crate::record::field_id::*;
-use crate::record::{Encoded, Item};
+use crate::record::{EncodedFields, Item};
 use crate::types::{Partition, Value};
 
 /// The approximate size of all the metrics of one column. With it, setting the first metric map
@@ -23,7 +23,7 @@ impl<'a> DataFile<'a> {
         file_size_in_bytes: i64,
     ) -> Self {
         Self {
-            numbers: Numbers {
+            scalars: Scalars {
                 content: FileContent::Data,
                 file_format,
                 record_count,
@@ -38,7 +38,7 @@ impl<'a> DataFile<'a> {
             },
             file_path: file_path.into(),
             referenced_data_file: None,
-            encoded: Encoded::default(),
+            encoded: EncodedFields::default(),
         }
     }
 
@@ -46,7 +46,7 @@ impl<'a> DataFile<'a> {
     #[must_use]
     #[inline(always)]
     pub fn with_content(mut self, content: FileContent) -> Self {
-        self.numbers.content = content;
+        self.scalars.content = content;
         self
     }
 
@@ -65,14 +65,14 @@ impl<'a> DataFile<'a> {
         let encoded = self
             .encoded
             .with(PARTITION, values, 0, |value, out| Partition::pack(value.as_ref(), out));
-        Self { encoded, numbers: Numbers { lacks_partition_field: false, ..self.numbers }, ..self }
+        Self { encoded, scalars: Scalars { lacks_partition_field: false, ..self.scalars }, ..self }
     }
 
     /// Sets the id of the spec that the partition tuple belongs to.
     #[must_use]
     #[inline(always)]
     pub fn with_spec_id(mut self, spec_id: i32) -> Self {
-        self.numbers.spec_id = Some(spec_id);
+        self.scalars.spec_id = Some(spec_id);
         self
     }
 
@@ -153,7 +153,7 @@ impl<'a> DataFile<'a> {
     #[must_use]
     #[inline(always)]
     pub fn with_sort_order_id(mut self, sort_order_id: i32) -> Self {
-        self.numbers.sort_order_id = Some(sort_order_id);
+        self.scalars.sort_order_id = Some(sort_order_id);
         self
     }
 
@@ -162,7 +162,7 @@ impl<'a> DataFile<'a> {
     #[must_use]
     #[inline(always)]
     pub fn with_first_row_id(mut self, first_row_id: i64) -> Self {
-        self.numbers.first_row_id = Some(first_row_id);
+        self.scalars.first_row_id = Some(first_row_id);
         self
     }
 
@@ -178,8 +178,8 @@ impl<'a> DataFile<'a> {
     #[must_use]
     #[inline(always)]
     pub fn with_content_range(mut self, offset: i64, size_in_bytes: i64) -> Self {
-        self.numbers.content_offset = Some(offset);
-        self.numbers.content_size_in_bytes = Some(size_in_bytes);
+        self.scalars.content_offset = Some(offset);
+        self.scalars.content_size_in_bytes = Some(size_in_bytes);
         self
     }
 

@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use super::{DataFile, Numbers};
+use super::{DataFile, Scalars};
 use crate::error::Result;
 use crate::manifest::tuple_order::TupleOrder;
 use crate::manifest::{FileContent, FileFormat};
 use crate::record::field_id::*;
-use crate::record::{Datum, Encoded, Row};
+use crate::record::{Datum, EncodedFields, Row};
 use crate::types::{FormatVersion, Partition};
 
 /// The value written for `block_size_in_bytes`, which is deprecated but required in format version
@@ -24,7 +24,7 @@ impl<'a> DataFile<'a> {
         let file_path = row.text(FILE_PATH, "file_path")?.unwrap_or_default();
         let referenced_data_file = row.text(REFERENCED_DATA_FILE, "referenced_data_file")?;
         Ok(Self {
-            numbers: Numbers {
+            scalars: Scalars {
                 content,
                 file_format,
                 record_count: row.long(RECORD_COUNT).unwrap_or(0),
@@ -39,7 +39,7 @@ impl<'a> DataFile<'a> {
             },
             file_path: file_path.into(),
             referenced_data_file: referenced_data_file.map(Cow::from),
-            encoded: Encoded::InRow(row),
+            encoded: EncodedFields::InRow(row),
         })
     }
 
@@ -48,14 +48,14 @@ impl<'a> DataFile<'a> {
     #[inline(always)]
     pub(in crate::manifest) fn reorder_partition(&mut self, row: Row<'a>, order: &TupleOrder) {
         #[cold]
-        fn reordered<'a>(row: Row<'a>, order: &[Option<usize>]) -> Encoded<'a> {
+        fn reordered<'a>(row: Row<'a>, order: &[Option<usize>]) -> EncodedFields<'a> {
             let stored = Partition::from_packed(row.bytes(PARTITION).unwrap_or_default());
             let stored = Vec::from_iter(stored.iter());
             let values = order.iter().map(|index| stored.get((*index)?)?.as_ref());
-            Encoded::InRow(row).with(PARTITION, values, 0, Partition::pack)
+            EncodedFields::InRow(row).with(PARTITION, values, 0, Partition::pack)
         }
         self.encoded = reordered(row, &order.stored_indexes);
-        self.numbers.lacks_partition_field = !order.missing.is_empty();
+        self.scalars.lacks_partition_field = !order.missing.is_empty();
     }
 
     /// The value to encode for the field `id`. The writer supplies the partition itself, because

@@ -7,7 +7,7 @@ use crate::types::{Field, FormatVersion};
 /// The counts, least sequence number and partition summaries of a manifest's entries, which its
 /// list entry records.
 #[derive(Debug)]
-pub(crate) struct Tally {
+pub(crate) struct ManifestStats {
     /// The file and row counts, indexed by [`Status`]. The types are wide enough never to overflow.
     files: [u64; 3],
     rows: [i128; 3],
@@ -15,7 +15,7 @@ pub(crate) struct Tally {
     pub(crate) summaries: Vec<Summarizer>,
 }
 
-impl Tally {
+impl ManifestStats {
     pub(crate) fn new(partition_fields: usize) -> Self {
         let summaries = vec![Summarizer::default(); partition_fields];
         Self { files: [0; 3], rows: [0; 3], min_sequence_number: None, summaries }
