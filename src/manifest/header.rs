@@ -1,15 +1,15 @@
 //! The header of a manifest or manifest list.
 
-use std::collections::BTreeMap;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use super::ReadOptions;
+use super::properties::Properties;
 use crate::avro;
 use crate::compress::{Codec, Decompressor};
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
-use crate::record::{FileKind, Plan, RecordSchema, Records, Row, plan_for};
+use crate::record::{FileKind, Plan, Records, Row, plan_for};
 use crate::types::{FormatVersion, PartitionSpec, Schema};
 
 /// The header of a manifest or manifest list: its metadata keys, codec and record schema.
@@ -228,26 +228,4 @@ impl fmt::Debug for FileHeader<'_> {
             .field("codec", &self.codec())
             .finish_non_exhaustive()
     }
-}
-
-/// The keys and values for a new file's header, apart from the codec.
-pub(super) type Properties = BTreeMap<String, Vec<u8>>;
-
-pub(super) fn set(properties: &mut Properties, key: &str, value: impl ToString) {
-    properties.insert(key.into(), value.to_string().into_bytes());
-}
-
-/// Sets the header keys for the format version and the record schema.
-pub(super) fn set_schema(
-    properties: &mut Properties,
-    version: FormatVersion,
-    schema: &RecordSchema,
-) {
-    set(properties, "format-version", version);
-    set(properties, "avro.schema", &schema.avro);
-    set(properties, "iceberg.schema", &schema.iceberg);
-}
-
-pub(super) fn avro_schema(properties: &Properties) -> &str {
-    properties.get("avro.schema").and_then(|text| str::from_utf8(text).ok()).unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use super::FileHeader;
-use super::header::{Properties, avro_schema, set, set_schema};
+use super::properties::{Properties, avro_schema, set, set_schema};
 use crate::record::RecordSchema;
 use crate::types::FormatVersion;
 

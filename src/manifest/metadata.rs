@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::header::{Properties, set, set_schema};
+use super::properties::{Properties, set, set_schema};
 use super::{FileHeader, ManifestContent, fixed};
 use crate::error::{Result, ensure};
 use crate::record::{FixedEncoding, entry_schema};
@@ -173,7 +173,7 @@ impl ManifestMetadata {
 
     /// The Avro schema of `manifest_entry` for this version and partition type, as JSON.
     pub fn avro_schema(&self) -> &str {
-        super::header::avro_schema(&self.0.properties)
+        super::properties::avro_schema(&self.0.properties)
     }
 
     pub(super) fn spec_id(&self) -> Option<i32> {

@@ -14,6 +14,7 @@ mod list_writer;
 mod metadata;
 mod metrics;
 mod options;
+mod properties;
 mod reader;
 mod rolling;
 #[cfg(feature = "serde")]

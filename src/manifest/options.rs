@@ -132,7 +132,7 @@ impl WriteOptions {
     pub(super) fn open<W: Write>(
         &self,
         out: W,
-        header: &super::header::Properties,
+        header: &super::properties::Properties,
     ) -> Result<avro::Writer<W>> {
         let metadata = header.iter().map(|(key, value)| (key.as_str(), &value[..]));
         let writer = avro::Writer::new(out, metadata, self.codec, self.level, self.block_bytes)?;

@@ -1,8 +1,10 @@
-//! The types of columns, and their names.
+//! Types and fields, which are defined together because each can contain the other.
 
 use std::{fmt, str::FromStr};
 
-use super::{Field, FormatVersion};
+use serde_json::Value as Json;
+
+use super::FormatVersion;
 use crate::error::{Error, Result, err, quoted};
 
 /// The type of a column or a partition field.
@@ -183,5 +185,61 @@ impl fmt::Display for Type {
             Self::Map(..) => f.write_str("map"),
             plain => f.write_str(PLAIN_NAMES.iter().find(|(_, t)| t == plain).map_or("", |p| p.0)),
         }
+    }
+}
+
+/// A top-level column, or a field nested in a struct, list or map.
+///
+/// There is an example at [`Schema`](crate::Schema).
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Field {
+    pub(super) id: i32,
+    pub(super) name: String,
+    pub(super) required: bool,
+    pub(super) field_type: Type,
+    /// The values of the JSON keys in [`ANNOTATIONS`], which are preserved but not interpreted.
+    pub(super) annotations: Vec<(&'static str, Json)>,
+}
+
+/// The optional keys of a field's JSON that are kept for writing the schema back.
+pub(super) const ANNOTATIONS: [&str; 3] = ["doc", "initial-default", "write-default"];
+
+impl Field {
+    /// A field that is never null.
+    pub fn required(id: i32, name: impl Into<String>, field_type: Type) -> Self {
+        Self::new(id, name, true, field_type)
+    }
+
+    /// A field that may be null.
+    pub fn optional(id: i32, name: impl Into<String>, field_type: Type) -> Self {
+        Self::new(id, name, false, field_type)
+    }
+
+    pub(crate) fn new(id: i32, name: impl Into<String>, required: bool, field_type: Type) -> Self {
+        Self { id, name: name.into(), required, field_type, annotations: Vec::new() }
+    }
+
+    /// The field id, which is also the key of this column in a file's metrics.
+    pub fn id(&self) -> i32 {
+        self.id
+    }
+
+    /// The name within its parent.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Whether the field can never be null.
+    pub fn is_required(&self) -> bool {
+        self.required
+    }
+
+    /// The type of the field's values.
+    pub fn field_type(&self) -> &Type {
+        &self.field_type
+    }
+
+    pub(crate) fn has_initial_default(&self) -> bool {
+        self.annotations.iter().any(|(key, value)| *key == "initial-default" && !value.is_null())
     }
 }

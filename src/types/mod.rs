@@ -12,9 +12,9 @@ mod transform;
 mod value;
 mod version;
 
-pub use data_type::Type;
+pub use data_type::{Field, Type};
 pub use partition::Partition;
-pub use schema::{Field, Schema};
+pub use schema::Schema;
 pub use spec::{PartitionField, PartitionSpec};
 pub use transform::Transform;
 pub use value::Value;

@@ -4,65 +4,9 @@ use std::collections::HashSet;
 
 use serde_json::{Value as Json, json};
 
-use super::Type;
+use super::data_type::{ANNOTATIONS, Field, Type};
 use super::json::{self, int, ints, optional, required};
 use crate::error::{Result, ensure, err, quoted};
-
-/// A top-level column, or a field nested in a struct, list or map.
-///
-/// There is an example at [`Schema`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Field {
-    id: i32,
-    name: String,
-    required: bool,
-    field_type: Type,
-    /// The values of the JSON keys in [`ANNOTATIONS`], which are preserved but not interpreted.
-    annotations: Vec<(&'static str, Json)>,
-}
-
-/// The optional keys of a field's JSON that are kept for writing the schema back.
-const ANNOTATIONS: [&str; 3] = ["doc", "initial-default", "write-default"];
-
-impl Field {
-    /// A field that is never null.
-    pub fn required(id: i32, name: impl Into<String>, field_type: Type) -> Self {
-        Self::new(id, name, true, field_type)
-    }
-
-    /// A field that may be null.
-    pub fn optional(id: i32, name: impl Into<String>, field_type: Type) -> Self {
-        Self::new(id, name, false, field_type)
-    }
-
-    pub(crate) fn new(id: i32, name: impl Into<String>, required: bool, field_type: Type) -> Self {
-        Self { id, name: name.into(), required, field_type, annotations: Vec::new() }
-    }
-
-    /// The field id, which is also the key of this column in a file's metrics.
-    pub fn id(&self) -> i32 {
-        self.id
-    }
-
-    /// The name within its parent.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Whether the field can never be null.
-    pub fn is_required(&self) -> bool {
-        self.required
-    }
-
-    /// The type of the field's values.
-    pub fn field_type(&self) -> &Type {
-        &self.field_type
-    }
-
-    pub(crate) fn has_initial_default(&self) -> bool {
-        self.annotations.iter().any(|(key, value)| *key == "initial-default" && !value.is_null())
-    }
-}
 
 /// The columns of a table.
 ///

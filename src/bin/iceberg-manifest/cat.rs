@@ -7,10 +7,11 @@ use iceberg_manifest::{FileHeader, FileKind, ManifestListReader, ManifestReader}
 use serde::Serialize;
 
 use crate::failure::{InFile, Outcome};
+use crate::flags::Reading;
 use crate::json::{Lines, Object, Text};
 use crate::location::{self, Store};
 use crate::records::{Columns, EntryJson, ManifestJson};
-use crate::{Reading, terminal};
+use crate::terminal;
 
 #[derive(Args)]
 pub(crate) struct Cat {

@@ -6,10 +6,11 @@ use clap::Args;
 use iceberg_manifest::{Catalog, Snapshot, SnapshotTransaction, Table};
 
 use crate::failure::{Failure, InFile, Outcome};
+use crate::flags::FixedForm;
 use crate::json::Lines;
 use crate::location::{self, Store};
 use crate::records::SnapshotJson;
-use crate::{FixedForm, terminal, text, transaction};
+use crate::{terminal, text, transaction};
 
 #[derive(Args)]
 pub(crate) struct Commit {

@@ -10,7 +10,8 @@ use iceberg_manifest::{
 };
 
 use crate::failure::{Failure, InFile, Outcome};
-use crate::{FixedForm, Reading, location, terminal};
+use crate::flags::{FixedForm, Reading};
+use crate::{location, terminal};
 
 #[derive(Args)]
 pub(crate) struct Rewrite {
