@@ -7,7 +7,7 @@ use super::predicate::BoundPredicate;
 use super::project::{Projection, java_stores_one_less, step};
 use super::range::Range;
 use super::tree::Tree;
-use crate::manifest::{DataFile, FileContent, ManifestFile};
+use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestFile};
 use crate::types::{PartitionSpec, Transform, Type, Value};
 
 /// A predicate is projected once for each field of its column, so only this many are used.
@@ -79,7 +79,12 @@ impl PartitionFields {
             summaries.len() == self.tuple_length && manifest.partition_spec_id() == self.spec_id
         };
         let Some(summaries) = manifest.partitions().filter(fits) else { return Range::UNKNOWN };
-        let mut range = Range::of_summary(&summaries[field.position], &field.result_type);
+        let summary = &summaries[field.position];
+        // See `file_range` for why a null in a delete file's partition may stand for any value.
+        if summary.contains_null() && manifest.content() != ManifestContent::Data {
+            return Range::UNKNOWN;
+        }
+        let mut range = Range::of_summary(summary, &field.result_type);
         if field.may_be_too_low(&range) {
             range.upper = range.upper.map(|upper| step(&upper, 1));
         }
@@ -100,8 +105,11 @@ impl PartitionFields {
         let field = &self.fields[slot];
         let is_our_spec = file.spec_id().is_none_or(|id| id == self.spec_id);
         let value = match file.partition().iter().nth(field.position).filter(|_| is_our_spec) {
-            // A field that the manifest lacks reads as null, whatever the rows hold.
-            Some(None) if !file.has_whole_partition() => return Range::UNKNOWN,
+            // A field that the manifest lacks reads as null, whatever the rows hold. Deletes for
+            // such a data file are written with that null, and must be kept whenever the file is.
+            Some(None) if !file.has_whole_partition() || file.content() != FileContent::Data => {
+                return Range::UNKNOWN;
+            }
             Some(value) => value,
             None => return Range::UNKNOWN,
         };

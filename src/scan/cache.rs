@@ -32,25 +32,26 @@ pub struct ManifestCache(Arc<Mutex<Inner>>);
 struct Inner {
     manifests: LruCache<Box<str>, CachedManifest>,
     cached_bytes: usize,
-    /// The most manifests that it has held. Its hash table never shrinks.
+    /// The most manifests that the cache has ever held, since its hash table never shrinks.
     slots: usize,
     max_bytes: usize,
 }
 
 impl Inner {
-    /// The memory that it would hold with so many manifests.
+    /// The cache's memory, with a hash table that has room for this many manifests.
     fn bytes(&self, manifests: usize) -> usize {
         self.cached_bytes + self.slots.max(manifests) * SLOT_BYTES
     }
 }
 
 struct CachedManifest {
-    /// The manifest's length and snapshot. A table that was made anew may reuse a location.
+    /// The manifest's length and snapshot id, because a table that is recreated may reuse a location.
     identity: (i64, i64),
     columns: Box<[CachedColumn]>,
 }
 
-/// The type matters: bounds decode differently after a promotion.
+/// A column's range over a manifest. It holds only for this type, since bounds decode differently
+/// after a promotion.
 #[derive(Clone)]
 struct CachedColumn {
     id: i32,
@@ -70,9 +71,9 @@ fn identity(manifest: &ManifestFile) -> (i64, i64) {
 
 impl CachedManifest {
     fn bytes(&self, location: &str) -> usize {
-        // The list's node has two links.
+        // Each node of the LRU list also has two links.
         let node = size_of::<(Box<str>, Self, [usize; 2])>();
-        let column = |known: &CachedColumn| match known.range.heap_bytes() {
+        let column = |column: &CachedColumn| match column.range.heap_bytes() {
             0 => size_of::<CachedColumn>(),
             heap => size_of::<CachedColumn>() + heap + 2 * ALLOCATION_BYTES,
         };
@@ -90,7 +91,7 @@ impl ManifestCache {
         Self(Arc::new(Mutex::new(Inner { manifests, cached_bytes: 0, slots: 0, max_bytes })))
     }
 
-    /// The memory that it holds now.
+    /// How many bytes of memory the cache holds now.
     pub fn bytes(&self) -> usize {
         self.lock().bytes(0)
     }
@@ -111,10 +112,10 @@ impl ManifestCache {
             .manifests
             .get(manifest.manifest_path())
             .filter(|it| it.identity == identity(manifest));
-        let known = cached.map_or(&[][..], |cached| &cached.columns);
+        let columns = cached.map_or(&[][..], |cached| &cached.columns);
         let ranges = filter.columns.iter().map(|column| {
-            let known = &known[known.binary_search_by_key(&column.id, |it| it.id).ok()?];
-            (known.field_type == column.field_type).then_some(&known.range)
+            let cached = &columns[columns.binary_search_by_key(&column.id, |it| it.id).ok()?];
+            (cached.field_type == column.field_type).then_some(&cached.range)
         });
         take(&ranges.collect::<smallvec::SmallVec<[_; 8]>>())
     }
@@ -130,7 +131,7 @@ impl ManifestCache {
         let new = filter.columns.iter().zip(ranges).map(|(column, range)| CachedColumn {
             id: column.id,
             field_type: column.field_type.clone(),
-            // A copy has no spare capacity.
+            // Copy the bounds, so that they have no spare capacity that would go uncounted.
             range: range.borrowed().into_owned(),
         });
         let mut columns: Vec<CachedColumn> = new.collect();

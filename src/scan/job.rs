@@ -10,10 +10,11 @@ use crate::storage::in_file;
 use crate::table::{ManifestList, Snapshot};
 use crate::walk::DeleteIndex;
 
-/// A part takes a millisecond or two, and its tasks about a megabyte.
+/// At this size, a part takes a millisecond or two to run, and its tasks take about a megabyte.
 const ENTRIES_PER_PART: u64 = 1500;
 
-/// One file for a [`Planner`](super::Planner) to have read. Jobs may run anywhere, in any order.
+/// A file that a [`Planner`](super::Planner) needs read and decoded. Jobs may run on any thread, in
+/// any order.
 ///
 /// There is an example at [`Planner`](crate::Planner).
 #[must_use = "the plan is not complete until every job's output is given back"]
@@ -22,6 +23,7 @@ pub struct Job {
     pub(super) input: Input,
 }
 
+/// What a job is to read.
 #[derive(Clone)]
 pub(super) enum Input {
     List(Arc<Snapshot>),
@@ -38,6 +40,7 @@ pub struct JobOutput {
     pub(super) contents: Result<Contents>,
 }
 
+/// What a job's file held.
 pub(super) enum Contents {
     List(Arc<Snapshot>, ManifestList),
     /// The part at `index` among the `parts` of a manifest.
@@ -68,13 +71,8 @@ impl Job {
     /// The file's size as its manifest list states it, for budgeting reads. It may be wrong.
     pub fn length(&self) -> Option<u64> {
         let Input::Manifest(chosen, _) = &self.input else { return None };
-        chosen
-            .manifest
-            .file
-            .manifest_length()
-            .try_into()
-            .ok()
-            .filter(|_| !chosen.manifest.is_inline)
+        let manifest = &chosen.manifest;
+        manifest.file.manifest_length().try_into().ok().filter(|_| !manifest.is_inline)
     }
 
     /// Decodes and filters the file, given all of its bytes. This is the work that takes the CPU.
@@ -135,7 +133,7 @@ impl Job {
     }
 }
 
-/// A share of a [`Job`], which holds the file's bytes.
+/// One of the parts that [`Job::split`] makes. The parts of a job share the file's bytes.
 ///
 /// ```
 #[doc = include_str!("../example_table.txt")]

@@ -1,6 +1,7 @@
 //! Planning scans: from a snapshot and a filter to the files to read, with their deletes.
 
 mod cache;
+mod choice;
 mod driver;
 mod fold;
 mod job;

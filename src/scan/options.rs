@@ -76,7 +76,7 @@ impl<'a, T> Scan<'a, T> {
         }
     }
 
-    /// Leaves out files that cannot hold a matching row. Those that remain may hold other rows
+    /// Leaves out files that cannot hold a matching row. The remaining files may hold other rows
     /// too, so apply the filter to the rows as well. Several filters must all match.
     pub fn filter(self, filter: Expr) -> Self {
         Self { filter: self.filter.and(filter), ..self }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::fmt;
 use std::sync::Arc;
 
+use super::choice::{Choice, Chooser};
 use super::fold::{ChosenManifest, PartOutput, ScanContext};
 use super::job::{Contents, Input};
 use super::{
@@ -50,11 +51,13 @@ pub struct Planner {
     cache: Option<ManifestCache>,
     explain: bool,
     report: ScanReport,
-    /// This round's jobs that were not yet handed out, and how many are not yet complete.
+    /// The jobs of this round that have not been handed out yet.
     ready: VecDeque<Input>,
+    /// How many jobs of this round are not complete, whether handed out or not.
     unfinished: usize,
-    /// The data manifests, which wait for the deletes.
+    /// The data manifests. They are read last, since a task needs all the deletes to be known.
     next_round: Vec<ChosenManifest>,
+    /// The delete files found so far.
     deletes: Vec<ManifestEntry<'static>>,
     key_columns: KeyColumns,
     /// The manifests of which some parts are complete, by their index in the list.
@@ -113,7 +116,7 @@ impl Planner {
     }
 
     /// A job that can run now. `None` means that the plan is [done](Self::is_done), has failed, or
-    /// needs the output of a job that is still out.
+    /// is waiting for the output of a job that it has handed out.
     pub fn next_job(&mut self) -> Option<Job> {
         let input = self.ready.pop_front().filter(|_| !self.failed)?;
         Some(Job { context: Arc::clone(&self.context), input })
@@ -123,7 +126,7 @@ impl Planner {
     ///
     /// # Errors
     /// If the job's file was damaged, which the message names, or the snapshot's deletes
-    /// contradict each other. The plan is then never done, and the tasks so far are not all.
+    /// contradict each other. The plan is then never done, and the tasks so far are incomplete.
     pub fn complete(&mut self, output: JobOutput) -> Result<Vec<FileScanTask>> {
         ensure!(
             Arc::ptr_eq(&output.context, &self.context),
@@ -131,6 +134,7 @@ impl Planner {
             "the output is of another planner's job"
         );
         ensure!(!self.failed, InvalidInput, "the plan has already failed");
+        // Any early return, or a panic, leaves the plan marked as failed.
         self.failed = true;
         self.report.bytes_read += output.bytes_read;
         let mut tasks = Vec::new();
@@ -175,7 +179,7 @@ impl Planner {
         self.unfinished = self.ready.len();
     }
 
-    /// Starts on the data manifests once all the deletes are in.
+    /// Starts the round of the data manifests, once all the delete manifests are complete.
     fn advance(&mut self) -> Result<()> {
         if self.unfinished == 0 && !self.next_round.is_empty() {
             let (context, deletes) = (&self.context, std::mem::take(&mut self.deletes));
@@ -194,22 +198,13 @@ impl Planner {
         Ok(())
     }
 
-    /// Decides which manifests to open, and starts on those of deletes.
+    /// Decides which manifests to open, and starts the round of the delete manifests.
     fn choose(&mut self, manifests: Vec<ListedManifest>) {
-        let decisions = Vec::from_iter(manifests.iter().map(|manifest| self.decide(manifest)));
-        let has_data = manifests.iter().zip(&decisions).any(|(manifest, (decision, ..))| {
-            *decision == Decision::Opened && manifest.file.content() == ManifestContent::Data
-        });
+        let (context, cache, explain) = (&*self.context, self.cache.as_ref(), self.explain);
+        let choices = Chooser { context, cache, explain }.choose_all(&manifests);
         let mut deletes = Vec::new();
-        for (index, (manifest, decided)) in manifests.into_iter().zip(decisions).enumerate() {
-            let (decision, fills_cache, reason) = match decided {
-                (Decision::Opened, _, reason) if !has_data => (
-                    Decision::SkippedWithoutData,
-                    false,
-                    reason.and(Some("no data manifest is left".into())),
-                ),
-                decided => decided,
-            };
+        for (index, (manifest, choice)) in manifests.into_iter().zip(choices).enumerate() {
+            let Choice { decision, fills_cache, reason } = choice;
             let (content, location) = (manifest.file.content(), manifest.file.manifest_path());
             self.report.manifests.extend(reason.map(|reason| ManifestDecision {
                 location: location.into(),
@@ -237,46 +232,7 @@ impl Planner {
         );
     }
 
-    /// The decision, whether the cache lacks a column, and the reason if it is wanted.
-    fn decide(&self, manifest: &ListedManifest) -> (Decision, bool, Option<String>) {
-        let (file, filter) = (&manifest.file, &self.context.filter);
-        let say = |reason: &dyn Fn() -> Option<String>, otherwise: &str| {
-            self.explain.then(|| reason().unwrap_or_else(|| otherwise.into()))
-        };
-        if !file.may_have_live_files() {
-            return (Decision::SkippedByCounts, false, say(&|| None, "it has no live file"));
-        }
-        let pruner = self.context.pruners.get(file.partition_spec_id());
-        let pruner = pruner.as_deref().filter(|_| !manifest.is_inline);
-        let by_summaries = || pruner?.explain(file);
-        if pruner.is_some_and(|pruner| !pruner.may_match_manifest(file)) {
-            return (
-                Decision::SkippedBySummaries,
-                false,
-                say(&by_summaries, "the filter matches no row"),
-            );
-        }
-        let opened = |fills_cache| {
-            (
-                Decision::Opened,
-                fills_cache,
-                say(&by_summaries, "the filter says nothing of its partitions"),
-            )
-        };
-        let Some(cache) = &self.cache else { return opened(false) };
-        cache.with_ranges(file, filter, |ranges| {
-            let range_of = |slot: usize| ranges[slot].map_or(Range::UNKNOWN, Range::borrowed);
-            match filter.may_match(range_of) {
-                true => opened(ranges.iter().any(Option::is_none)),
-                false => (
-                    Decision::SkippedByCache,
-                    false,
-                    say(&|| filter.explain(range_of), "the filter matches no row"),
-                ),
-            }
-        })
-    }
-
+    /// Adds the next part of a manifest to the plan, and its tasks to `tasks`.
     fn take_part(
         &mut self,
         chosen: &ChosenManifest,
@@ -300,6 +256,7 @@ impl Planner {
         partial.live_entries += part.counts.files as i64;
         counts_of(&mut self.report, chosen.manifest.file.content()).add_files(&part.counts);
         self.deletes.append(&mut part.deletes);
+        // Usually there is one part, whose tasks then need not be copied.
         if tasks.is_empty() {
             *tasks = part.tasks;
         } else {
@@ -308,6 +265,7 @@ impl Planner {
         Ok(())
     }
 
+    /// Compares a complete manifest with its counts in the list, and caches its ranges.
     fn finish_manifest(&mut self, chosen: &ChosenManifest, partial: PartialManifest) {
         self.unfinished -= 1;
         counts_of(&mut self.report, chosen.manifest.file.content()).manifests_opened += 1;

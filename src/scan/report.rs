@@ -48,23 +48,23 @@ impl ScanReport {
 pub struct PruningCounts {
     /// The snapshot's manifests.
     pub manifests: u64,
-    /// Those whose counts show only deleted entries.
+    /// The manifests whose counts show only deleted entries.
     pub manifests_skipped_by_counts: u64,
-    /// Those that their partition summaries rule out.
+    /// The manifests that their partition summaries rule out.
     pub manifests_skipped_by_summaries: u64,
-    /// Those that the cache rules out.
+    /// The manifests that the cache rules out.
     pub manifests_skipped_by_cache: u64,
     /// The delete manifests that were not needed, because no data manifest was left.
     pub manifests_skipped_without_data: u64,
-    /// Those read so far.
+    /// The manifests read so far.
     pub manifests_opened: u64,
     /// The live files in the manifests read.
     pub files: u64,
-    /// Those that their partition values rule out.
+    /// The files that their partition values rule out.
     pub files_skipped_by_partition: u64,
-    /// Those that their metrics rule out.
+    /// The files that their metrics rule out.
     pub files_skipped_by_metrics: u64,
-    /// Those that remain.
+    /// The files that were not ruled out.
     pub files_kept: u64,
 }
 

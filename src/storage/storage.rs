@@ -45,7 +45,7 @@ pub trait Storage: fmt::Debug + Send + Sync {
     /// As for [`read`](Self::read).
     fn read_range(&self, location: &str, offset: u64, length: u64) -> io::Result<Vec<u8>> {
         let bytes = self.read(location)?;
-        let clamp = |place: u64| place.min(bytes.len() as u64) as usize;
+        let clamp = |offset: u64| offset.min(bytes.len() as u64) as usize;
         Ok(bytes[clamp(offset)..clamp(offset.saturating_add(length))].to_vec())
     }
 

@@ -9,7 +9,7 @@ use serde_json::value::RawValue;
 
 use crate::error::{Result, err};
 
-/// Each key, and the JSON text of its value.
+/// A JSON object whose values stay as text until they are edited.
 pub(super) struct JsonObject<'a>(BTreeMap<String, Cow<'a, str>>);
 
 impl<'a> JsonObject<'a> {

@@ -11,7 +11,8 @@ use crate::storage::in_file;
 #[derive(Clone, Debug)]
 pub(crate) struct ListedManifest {
     pub(crate) file: ManifestFile,
-    /// Whether the snapshot names it with no list between, so that only its location is known.
+    /// Whether the snapshot names the manifest itself, as early ones of format version 1 do. Only
+    /// its location is known then.
     pub(crate) is_inline: bool,
 }
 

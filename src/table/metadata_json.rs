@@ -107,7 +107,8 @@ fn unzip(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
     Ok(unzipped.into())
 }
 
-/// Allows for what editors do to a file that someone mended by hand.
+/// The file's text. Someone may have saved it from an editor, so a byte order mark is skipped and
+/// UTF-16 is named in the error.
 fn text(bytes: &[u8]) -> Result<&str> {
     ensure!(
         !bytes.starts_with(b"Obj\x01"),
@@ -181,7 +182,7 @@ fn convert(json: MetadataJson, format_version: FormatVersion, text: &str) -> Res
         snapshots,
         refs,
     };
-    // A head that is missing must not pass for an empty table.
+    // A branch whose snapshot is missing must not be mistaken for an empty table.
     if let Some((name, head)) =
         metadata.refs.iter().find(|(_, head)| metadata.snapshot(head.snapshot_id).is_none())
     {
@@ -195,7 +196,8 @@ fn convert(json: MetadataJson, format_version: FormatVersion, text: &str) -> Res
     Ok(metadata)
 }
 
-/// Parses a list of schemas or specs, or else version 1's only one, and finds the chosen one.
+/// Parses the list of schemas or specs, or else the single one of format version 1, and finds the
+/// index of the current one.
 fn choices<T>(
     noun: &str,
     all: Option<Vec<Json>>,

@@ -21,7 +21,7 @@ pub(crate) struct DeleteIndex {
     vectors: HashMap<Box<str>, OldestFirst>,
     positions_by_file: HashMap<Box<[u8]>, OldestFirst>,
     positions_by_partition: HashMap<Box<[u8]>, OldestFirst>,
-    /// One group for each set of key columns. The empty key holds the global deletes.
+    /// By partition, one group for each set of key columns. Global deletes have the empty key.
     equalities: HashMap<Box<[u8]>, Vec<EqualityDeletes>>,
 }
 
@@ -38,7 +38,8 @@ fn sequence_number(entry: &ManifestEntry<'_>) -> Result<i64> {
     entry.sequence_number().ok_or_else(unknown)
 }
 
-/// The one data file that position deletes are for, if that is known.
+/// The one data file that position deletes are for, if the entry names it or has equal bounds on
+/// the path column.
 pub(crate) fn referenced_file<'a>(deletes: &'a DataFile<'_>) -> Option<&'a [u8]> {
     let (lower, upper) = (
         deletes.lower_bounds().get(DELETE_FILE_PATH),
@@ -48,7 +49,8 @@ pub(crate) fn referenced_file<'a>(deletes: &'a DataFile<'_>) -> Option<&'a [u8]>
 }
 
 impl DeleteIndex {
-    /// Indexes live entries, keeping the metrics of the columns in `statistics` for the tasks.
+    /// Indexes live entries of delete files. They keep only the metrics of the columns in
+    /// `statistics`.
     pub(crate) fn new(
         mut entries: Vec<Entry>,
         specs: &[PartitionSpec],
@@ -105,7 +107,8 @@ impl DeleteIndex {
         })
     }
 
-    /// The deletes for a data file that still has its metrics. `key` is scratch space.
+    /// The deletes that apply to a data file, which must still have its metrics. `key` is scratch
+    /// space.
     #[inline]
     pub(crate) fn deletes_for(
         &self,
@@ -122,7 +125,8 @@ impl DeleteIndex {
                 group.find(file, sequence_number(entry)?, &mut runs);
             }
         }
-        // A vector holds the positions of all the position delete files before it.
+        // A vector must include the positions of all earlier position delete files, so those are
+        // left out.
         if let Some(vector) = self.vectors.get(file.file_path()) {
             let sound = vector[0].sequence_number() >= Some(sequence_number(entry)?);
             ensure!(

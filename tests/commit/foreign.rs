@@ -70,7 +70,18 @@ fn rewriting_and_merging_invent_no_value_for_a_field_that_the_tuples_lack() {
         let entries = table.entries(&manifest);
         assert!(entries.iter().all(|entry| entry.data_file().partition().len() == 1));
     }
-    assert_eq!(paths(scan(&table.table(), "p = 2")), ["b", "c"]);
+    assert_eq!(paths(scan(&table.table(), "p = 2 AND id = 5")), ["b", "c"]);
+}
+
+#[test]
+fn a_filter_on_a_field_that_the_tuples_lack_drops_none_of_their_deletes() {
+    let table = fixture(&short_tuples());
+    let deletes = position_deletes(file("d")).with_partition([Some(1.into()), None]);
+    table.try_commit(adding([deletes])).unwrap();
+    table.upgrade(V3);
+    table.try_commit(marking("b", [3])).unwrap();
+    let tasks = plan(scan(&table.table(), "id = 5"));
+    assert_eq!(Vec::from_iter(tasks.iter().map(|task| task.deletes().count())), [1, 1, 0]);
 }
 
 #[test]
