@@ -96,7 +96,7 @@ impl DirectoryCatalog {
     #[doc = include_str!("../example_table.txt")]
     /// # let (catalog, id) = (DirectoryCatalog::open(&warehouse)?, TableId::new(["shop"], "orders"));
     /// let snapshot = catalog.load_and_commit(&id, |table| {
-    ///     let mut tx = SnapshotTransaction::new();
+    ///     let mut tx = table.transaction();
     ///     for task in table.scan().plan()? {
     ///         tx.remove_file(task?.data_file());
     ///     }

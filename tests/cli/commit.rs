@@ -223,3 +223,19 @@ fn every_command_takes_file_locations() {
         assert_eq!(shell.run(&format!("verify {table}")).status, Some(0));
     }
 }
+
+#[test]
+fn a_commit_from_a_metadata_file_notices_a_replaced_table_or_spec() {
+    for (pointer, value, words) in [
+        ("/table-uuid", "3f0c9a52-7d41-4b6e-9c1a-52e8d07b64f3", "replaced by another"),
+        ("/partition-specs/SPEC/fields/0/transform", "bucket[16]", "removed the partition spec"),
+    ] {
+        let shell = Shell::with_table(TableBuilder::new(V2, "p int").partition_by("identity p"));
+        let table = iceberg_manifest::Table::open(shell.path("t")).unwrap();
+        let mut json: Json = table.metadata().as_json().parse().unwrap();
+        let spec = table.metadata().default_spec().id();
+        *json.pointer_mut(&pointer.replace("SPEC", &spec.to_string())).unwrap() = value.into();
+        fs::write(shell.path("t/metadata/v9.metadata.json"), json.to_string()).unwrap();
+        refuses(&shell, table.metadata_location(), json!({"adds": [new_file("c")]}), &[words]);
+    }
+}

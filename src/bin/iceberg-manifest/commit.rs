@@ -83,7 +83,7 @@ impl Commit {
     /// Reads the transaction, as one that was made from `table`.
     fn transaction(&self, table: &Table) -> Outcome<SnapshotTransaction> {
         let (metadata, text) = (table.metadata(), text::read(&self.transaction)?);
-        let mut tx = transaction::parse(&text, metadata).in_file(&self.transaction)?;
+        let mut tx = transaction::parse(&text, table).in_file(&self.transaction)?;
         let head = metadata.refs().get(&self.branch).map(|head| head.snapshot_id());
         let head = head.or(metadata.current_snapshot().map(Snapshot::snapshot_id));
         if let Some(id) = self.read_snapshot.flatten().filter(|&id| metadata.snapshot(id).is_none())

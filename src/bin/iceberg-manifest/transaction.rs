@@ -6,8 +6,8 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 
 use iceberg_manifest::{
-    DataFile, DeletionVector, FileContent, SnapshotTransaction, TableMetadata, Transform, Type,
-    Value,
+    DataFile, DeletionVector, FileContent, SnapshotTransaction, Table, TableMetadata, Transform,
+    Type, Value,
 };
 use serde::de::{Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -61,16 +61,18 @@ enum Content {
     EqualityDeletes,
 }
 
-pub(crate) fn parse(text: &str, table: &TableMetadata) -> Result<SnapshotTransaction> {
+/// Reads a transaction that was made from this version of the table.
+pub(crate) fn parse(text: &str, table: &Table) -> Result<SnapshotTransaction> {
     // Serde would take an array for the keys in order.
     if !text.trim_start().starts_with('{') {
         return Err("a transaction is a JSON object of adds, removes, dvs and props".into());
     }
     let TransactionJson { adds, removes, dvs, props } = serde_json::from_str(text)?;
-    let mut tx = SnapshotTransaction::new();
+    let mut tx = table.transaction();
     for file in adds.into_iter().flatten() {
         let path = file.file_path.clone();
-        tx.add_file(file.into_data_file(table).map_err(|error| format!("{path:?}: {error}"))?);
+        let file = file.into_data_file(table.metadata());
+        tx.add_file(file.map_err(|error| format!("{path:?}: {error}"))?);
     }
     for path in removes.into_iter().flatten() {
         tx.remove_file(path);
