@@ -14,7 +14,7 @@ use crate::error::{Error, ErrorKind, Result, err, quoted};
 use crate::storage::in_file;
 use crate::table::{
     Current, HINT, MetadataFile, MetadataFolder, Properties, TableMetadata, find_current,
-    not_a_table, version_of,
+    is_standard, not_a_table, version_of,
 };
 
 /// Hadoop's local file system refuses to read a hint that does not match this checksum.
@@ -210,8 +210,10 @@ impl<'a> NewVersion<'a> {
     }
 
     /// Deletes in ascending order and stops at the first failure, which readers and writers rely on.
+    /// Files with other names than the catalog's own, such as `v3.backup`, are left alone.
     fn delete_before(&self, oldest_kept: u64, versions: &[(u64, String)]) {
-        for (_, name) in versions.iter().take_while(|(version, _)| *version < oldest_kept) {
+        let old = versions.iter().take_while(|(version, _)| *version < oldest_kept);
+        for (_, name) in old.filter(|(_, name)| is_standard(name)) {
             let deleted = self.folder.storage.delete(&self.folder.location_of(name));
             if deleted.is_err_and(|error| error.kind() != io::ErrorKind::NotFound) {
                 return;

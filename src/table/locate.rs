@@ -12,8 +12,8 @@
 use std::io;
 
 use super::metadata_folder::{Hint, MetadataFile, MetadataFolder};
-use super::metadata_name::{NameKind, pointer_version_of, version_of};
-use super::{Properties, TableMetadata};
+use super::metadata_name::{NameKind, is_standard, pointer_version_of, version_of};
+use super::{Properties, Snapshot, TableMetadata};
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
 use crate::storage::{Storage, in_file};
 
@@ -22,6 +22,8 @@ const MAX_ATTEMPTS: usize = 200;
 
 /// After this many attempts that see the same files, one that is missing is not due to a race.
 const MAX_EQUAL_ATTEMPTS: usize = 4;
+
+const SAME_VERSION: &str = "have the same version";
 
 /// A table's current metadata file, and what was seen while looking for it.
 pub(crate) struct Current {
@@ -150,6 +152,17 @@ fn choose(
     let Some((file, metadata)) = files.into_iter().max_by_key(|(_, metadata)| age(metadata)) else {
         return Ok(None);
     };
+    // A variant of the file's name, such as `v3.backup`, may be a copy or another writer's commit.
+    let state = |metadata: &TableMetadata| {
+        (age(metadata), metadata.current_snapshot().map(Snapshot::snapshot_id))
+    };
+    let version = version_of(&file.name).filter(|_| !seen.hint.names(&file.name));
+    let is_rival = |name: &&String| version.is_some() && version_of(name) == version;
+    for name in seen.names.iter().filter(|name| **name != file.name).filter(is_rival) {
+        if state(&read(name)?.1) != state(&metadata) {
+            only(&[name, &file.name], SAME_VERSION).map_err(in_file(&folder.location))?;
+        }
+    }
     let is_stray = |name: &&String| {
         NameKind::of(name) == Some(NameKind::Other) && !candidates.contains(&name.as_str())
     };
@@ -176,12 +189,14 @@ fn candidates(seen: &Seen) -> Result<Vec<&str>> {
     let mut candidates = Vec::new();
     for version in [version_of, pointer_version_of] {
         let Some(highest) = names().filter_map(version).max() else { continue };
-        let rivals = Vec::from_iter(names().filter(|name| version(name) == Some(highest)));
+        let mut rivals = Vec::from_iter(names().filter(|name| version(name) == Some(highest)));
         // Of two files with one version, one is left from a commit that failed.
         let hinted = rivals.iter().copied().find(|name| seen.hint.names(name));
-        candidates.extend(
-            hinted.map_or_else(|| only(&rivals, "have the same version"), |it| Ok(Some(it)))?,
-        );
+        // `choose` checks that the variants of a standard name are only copies.
+        if rivals.iter().any(|name| is_standard(name)) {
+            rivals.retain(|name| is_standard(name));
+        }
+        candidates.extend(hinted.map_or_else(|| only(&rivals, SAME_VERSION), |it| Ok(Some(it)))?);
     }
     candidates.extend(names().find(|name| is_unversioned(name) && seen.hint.names(name)));
     if candidates.is_empty() {

@@ -7,7 +7,7 @@ const ENDING: &str = ".metadata.json";
 pub(crate) enum NameKind {
     /// `v3.metadata.json`, with or without `.gz`, as a directory catalog writes it.
     Directory(u64),
-    /// A variant of that, such as `v3.gzip.metadata.json` or `v00003-<uuid>.metadata.json`.
+    /// A variant of that, whose name starts with `v3.gzip`, `v00003` or `v00003-<uuid>`, for example.
     Variant(u64),
     /// `00003-<uuid>.metadata.json`, from a catalog that keeps its own pointer to the file.
     Pointer(u64),
@@ -31,9 +31,11 @@ impl NameKind {
         let text = numbered.unwrap_or(stem);
         let rest = text.trim_start_matches(|c: char| c.is_ascii_digit());
         let version = text[..text.len() - rest.len()].parse().ok();
-        let is_standard = rest.is_empty() && (name.ends_with(".json") || name.ends_with(".gz"));
+        let is_padded = text.len() > 1 && text.starts_with('0');
+        let is_plain =
+            rest.is_empty() && !is_padded && (name.ends_with(".json") || name.ends_with(".gz"));
         Some(match (version, numbered.is_some()) {
-            (Some(version), true) if is_standard => Self::Directory(version),
+            (Some(version), true) if is_plain => Self::Directory(version),
             (Some(version), true) if !rest.starts_with(char::is_alphanumeric) => {
                 Self::Variant(version)
             }
@@ -43,6 +45,11 @@ impl NameKind {
             _ => Self::Other,
         })
     }
+}
+
+/// Whether a directory catalog would give a file this name.
+pub(crate) fn is_standard(name: &str) -> bool {
+    matches!(NameKind::of(name), Some(NameKind::Directory(_)))
 }
 
 /// The number in a name that starts with `v`.

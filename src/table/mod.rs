@@ -23,7 +23,7 @@ pub(crate) use locate::{Current, find_current, not_a_table};
 pub(crate) use manifests::{ListedManifest, ManifestList};
 pub(crate) use metadata::MAIN;
 pub(crate) use metadata_folder::{HINT, MetadataFile, MetadataFolder};
-pub(crate) use metadata_name::{NameKind, pointer_version_of, version_of};
+pub(crate) use metadata_name::{NameKind, is_standard, pointer_version_of, version_of};
 pub(crate) use properties::{Properties, RetryPolicy};
 pub(crate) use requirement::Requirement;
 pub(crate) use statistics::{Columns, StatisticsChecker};

@@ -150,6 +150,7 @@ fn a_newest_file_whose_name_is_not_javas_is_refused_by_name() {
     for (stem, hint) in [
         ("v2.gzip", "2"),
         ("v2.gzip", "1"),
+        ("v00002", "2"),
         (&format!("v00002-{uuid}"), "1"),
         (uuid, uuid),
         ("latest", "1"),
@@ -178,6 +179,18 @@ fn older_and_uncommitted_files_with_other_names_do_not_stop_a_commit() {
     }
     table.commit(adding([file("b")]));
     assert_eq!(table.state(), "a b");
+}
+
+#[test]
+fn a_copy_of_the_current_version_stops_no_commit_and_is_never_deleted() {
+    let table = Fixture::create(
+        definition(V2)
+            .property("write.metadata.previous-versions-max", "1")
+            .property("write.metadata.delete-after-commit.enabled", "true"),
+    );
+    table.store.put(&metadata_file("v1.backup.metadata.json"), table.json().to_string());
+    (0..3).for_each(|n| _ = table.commit(adding([file(n)])));
+    assert_eq!(versions(&table), ["v1.backup", "v3", "v4"]);
 }
 
 #[test]
