@@ -3,7 +3,7 @@
 use super::{Snapshot, Table};
 use crate::error::{Result, ensure, err};
 use crate::manifest::{
-    ManifestContent, ManifestFile, ManifestListReader, ManifestReader, ReadOptions,
+    ManifestContent, ManifestFile, ManifestListReader, ManifestReader, ReadOptions, Status,
 };
 use crate::storage::in_file;
 
@@ -17,6 +17,13 @@ pub(crate) struct ListedManifest {
 }
 
 impl ListedManifest {
+    /// The row id after those of the manifest's added rows. Its existing rows may have kept earlier
+    /// ids, so they prove nothing.
+    pub(crate) fn row_ids_end(&self) -> Option<i64> {
+        let rows = self.file.rows_count(Status::Added).filter(|&rows| rows > 0)?;
+        Some(self.file.first_row_id()?.saturating_add(rows))
+    }
+
     /// Opens the manifest under the limits for tables, without inheritance.
     pub(crate) fn reader<'a>(&self, bytes: &'a [u8]) -> Result<ManifestReader<'a>> {
         let encrypted = self.file.key_metadata().is_some() && !bytes.starts_with(b"Obj");

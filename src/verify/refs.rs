@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::findings::{Check, Report};
 use crate::error::quoted;
-use crate::manifest::Status;
 use crate::table::{ListedManifest, Snapshot, Table};
 
 /// A snapshot may leave out or understate the row ids that it assigned, but its list shows them.
@@ -25,7 +24,10 @@ pub(super) fn check_row_ids_of_refs<'a>(
         let Some(snapshot) = metadata.snapshot(id).filter(|_| seen.insert(id)) else { continue };
         report.location = snapshot.manifest_list().unwrap_or(table.metadata_location());
         let name = quoted(name);
-        match table.manifests(snapshot).map(|list| list.iter().filter_map(row_ids_end).max()) {
+        match table
+            .manifests(snapshot)
+            .map(|list| list.iter().filter_map(ListedManifest::row_ids_end).max())
+        {
             Ok(Some(end)) if end > next => {
                 let message = format!(
                     "the row ids of {name} reach {}, but the table's `next-row-id` is {next}",
@@ -40,11 +42,4 @@ pub(super) fn check_row_ids_of_refs<'a>(
             }
         }
     }
-}
-
-/// The id after those of a manifest's added rows. Its existing rows may have kept earlier ids, so
-/// they prove nothing.
-fn row_ids_end(manifest: &ListedManifest) -> Option<i64> {
-    let rows = manifest.file.rows_count(Status::Added).filter(|&rows| rows > 0)?;
-    Some(manifest.file.first_row_id()?.saturating_add(rows))
 }

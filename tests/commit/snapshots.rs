@@ -158,4 +158,12 @@ fn row_ids_are_not_given_twice_though_next_row_id_is_too_low() {
     table.commit(adding([file("c")]).set_branch("side"));
     table.edit(|json| json["next-row-id"] = 5.into());
     assert_eq!(table.commit(adding([file("d")])).first_row_id(), Some(30));
+
+    // Only the parent's manifest list shows these ids.
+    let (table, _) = Fixture::with_two_files(V3);
+    table.edit(|json| {
+        json["next-row-id"] = 5.into();
+        json["snapshots"][0]["added-rows"] = 5.into();
+    });
+    assert_eq!(table.commit(adding([file("c")])).first_row_id(), Some(20));
 }

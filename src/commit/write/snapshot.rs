@@ -60,7 +60,7 @@ impl CommitWriter<'_> {
             Vec::from_iter(added_manifests.iter().chain(&vectors.manifests).chain(carried));
         list.sort_by_key(|manifest| manifest.content() != ManifestContent::Data);
         let (table, id) = (self.table.metadata(), self.snapshot_id);
-        let mut json = self.write_list(parent, &list)?;
+        let mut json = self.write_list(parent, parent_list, &list)?;
         json["timestamp-ms"] = timestamp_ms(table, tx.branch(), parent).into();
 
         let added = Vec::from_iter(added.into_iter().chain(&vectors.files));
@@ -84,7 +84,12 @@ impl CommitWriter<'_> {
     }
 
     /// Writes the manifest list, and returns the snapshot's JSON without its time and summary.
-    fn write_list(&self, parent: Option<&Snapshot>, manifests: &[&ManifestFile]) -> Result<Json> {
+    fn write_list(
+        &self,
+        parent: Option<&Snapshot>,
+        parent_list: &[ListedManifest],
+        manifests: &[&ManifestFile],
+    ) -> Result<Json> {
         let (table, id) = (self.table.metadata(), self.snapshot_id);
         let parent_id = parent.map(Snapshot::snapshot_id);
         let number = table.last_sequence_number().checked_add(1);
@@ -97,7 +102,8 @@ impl CommitWriter<'_> {
             }
             (FormatVersion::V3, Some(next @ 0..)) => {
                 // Another writer may have left `next-row-id` below ids that are in use.
-                let first = next.max(table.assigned_row_ids_end().unwrap_or(0));
+                let listed = parent_list.iter().filter_map(ListedManifest::row_ids_end);
+                let first = listed.chain(table.assigned_row_ids_end()).fold(next, i64::max);
                 (ManifestListMetadata::v3(id, parent_id, number, first), Some(number), Some(first))
             }
             _ => return Err(err!(Corrupt, "the table has no valid `next-row-id`")),
