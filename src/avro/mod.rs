@@ -2,6 +2,7 @@
 
 mod container;
 mod cursor;
+mod expansion;
 mod put;
 mod schema;
 mod skip;
@@ -9,6 +10,7 @@ mod writer;
 
 pub(crate) use container::{Block, BlockRun, Blocks, Header};
 pub(crate) use cursor::Cursor;
+pub(crate) use expansion::ExpansionBudget;
 pub(crate) use put::{
     put_array, put_bytes, put_int_and_bytes, put_int_and_long, put_long, put_small_long,
 };

@@ -2,7 +2,7 @@
 
 use std::io::Write;
 
-use super::{MAGIC, SyncMarker, put_bytes, put_long};
+use super::{ExpansionBudget, MAGIC, SyncMarker, put_bytes, put_long};
 use crate::compress::{Codec, Compressor};
 use crate::error::{Result, ensure};
 
@@ -26,6 +26,7 @@ pub(crate) struct Writer<W> {
     /// call, so `out` needs no buffering.
     pending: Vec<u8>,
     written: u64,
+    expansion_budget: Option<ExpansionBudget>,
     /// Set once a block may have been lost or partly written.
     failed: bool,
 }
@@ -67,8 +68,14 @@ impl<W: Write> Writer<W> {
             compressed,
             pending,
             written,
+            expansion_budget: None,
             failed,
         })
+    }
+
+    /// Refuses to write a file that a reader with the limit on expansion would refuse.
+    pub(crate) fn limit_expansion(&mut self) {
+        self.expansion_budget = Some(ExpansionBudget::new(1.0));
     }
 
     /// Adds the record that `encode` appends, or nothing if it fails.
@@ -129,6 +136,9 @@ impl<W: Write> Writer<W> {
                 Some(data) => data,
                 None => self.compressor.compress(&self.records, &mut self.compressed)?,
             };
+            if let Some(budget) = &mut self.expansion_budget {
+                budget.take(self.count as u64, data.len(), self.records.len())?;
+            }
             put_long(&mut self.pending, self.count);
             put_bytes(&mut self.pending, data);
             self.pending.extend_from_slice(&self.sync);

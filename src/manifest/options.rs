@@ -97,11 +97,12 @@ pub struct WriteOptions {
     codec: Codec,
     level: Option<u32>,
     block_bytes: usize,
+    limits_expansion: bool,
 }
 
 impl Default for WriteOptions {
     fn default() -> Self {
-        Self { codec: Codec::Deflate, level: None, block_bytes: 64_000 }
+        Self { codec: Codec::Deflate, level: None, block_bytes: 64_000, limits_expansion: false }
     }
 }
 
@@ -109,6 +110,11 @@ impl WriteOptions {
     /// The defaults.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// The options for commits, whose files must be readable under [`ReadOptions::for_tables`].
+    pub(crate) fn for_tables() -> Self {
+        Self { limits_expansion: true, ..Self::default() }
     }
 
     /// Sets the codec.
@@ -135,7 +141,11 @@ impl WriteOptions {
         header: &super::properties::Properties,
     ) -> Result<avro::Writer<W>> {
         let metadata = header.iter().map(|(key, value)| (key.as_str(), &value[..]));
-        let writer = avro::Writer::new(out, metadata, self.codec, self.level, self.block_bytes)?;
+        let mut writer =
+            avro::Writer::new(out, metadata, self.codec, self.level, self.block_bytes)?;
+        if self.limits_expansion {
+            writer.limit_expansion();
+        }
         let size = writer.closed_bytes();
         ensure!(
             size <= MAX_HEADER_BYTES as u64,

@@ -8,7 +8,6 @@ pub(crate) mod columns;
 mod decode;
 mod encode;
 mod encoded;
-mod expansion;
 pub mod field_id;
 mod items;
 mod partition;

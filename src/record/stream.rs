@@ -3,10 +3,9 @@
 use std::sync::Arc;
 
 use super::decode::Decoder;
-use super::expansion::ExpansionBudget;
 use super::row::FieldValues;
 use super::{FixedEncoding, Plan, Row, SkipMetrics, Visitor};
-use crate::avro::{Block, Blocks, Header};
+use crate::avro::{Block, Blocks, ExpansionBudget, Header};
 use crate::compress::Decompressor;
 use crate::error::{Error, ErrorKind, Result, ensure, err};
 
@@ -61,7 +60,7 @@ impl<'a> Records<'a> {
 
     /// Limits how far the file may expand, and makes large blocks share one budget between threads.
     pub(crate) fn limit_memory(&mut self) {
-        self.expansion_budget = Some(ExpansionBudget::of(&self.blocks));
+        self.expansion_budget = Some(ExpansionBudget::new(self.blocks.share_of_file()));
         self.decompressor.share_budget();
     }
 
@@ -168,7 +167,8 @@ impl<'a> Records<'a> {
         let size = self.decompressor.decompressed(block.data).len();
         ensure!(block.count > 0 || size == 0, Corrupt, "{block}: {}", left_over(size));
         if let Some(expansion_budget) = &mut self.expansion_budget {
-            expansion_budget.take(&block, size).map_err(|error| error.at(block))?;
+            let taken = expansion_budget.take(block.count, block.data.len(), size);
+            taken.map_err(|error| error.at(block))?;
         }
         self.block = block;
         Ok(true)

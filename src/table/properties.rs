@@ -66,7 +66,7 @@ impl<'a> Properties<'a> {
             (Codec::Deflate | Codec::Zstandard, _) => None,
             _ => Some(None),
         };
-        let options = WriteOptions::new().codec(codec);
+        let options = WriteOptions::for_tables().codec(codec);
         Ok(match self.parse("write.manifest.compression-level", level)?.flatten() {
             Some(level) => options.level(level),
             None => options,

@@ -113,6 +113,21 @@ fn a_header_that_readers_would_refuse_is_never_written() {
 }
 
 #[test]
+fn a_manifest_that_scans_would_refuse_is_never_written() {
+    let table = Fixture::create(
+        TableDefinition::new(V2, schema("b binary"))
+            .property("write.manifest.compression-codec", "zstd")
+            .property("commit.manifest.min-count-to-merge", "2"),
+    );
+    let padded = |n: i32| file(n).with_lower_bounds([(1, vec![0; 2 << 20])]);
+    table.refuses(adding((0..9).map(padded)), ErrorKind::Limit, "512 times");
+
+    // Each of these manifests is within the limit, and they stay apart.
+    (0..9).for_each(|n| _ = table.commit(adding([padded(n)])));
+    assert_eq!(table.state(), "0 1 2 3 4 5 6 7 8");
+}
+
+#[test]
 fn property_values_that_java_takes_are_taken() {
     let (codec, level) = ("write.manifest.compression-codec", "write.manifest.compression-level");
     for properties in [

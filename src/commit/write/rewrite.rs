@@ -64,7 +64,7 @@ impl CommitWriter<'_> {
     }
 
     /// Whether a manifest goes into the new list unread. One whose counts show no live file is
-    /// rewritten, which removals it if the counts are right and corrects them if they are wrong.
+    /// rewritten, which drops it if the counts are right and corrects them if they are wrong.
     fn stays(&self, source: &Source<'_>) -> bool {
         self.may_stay(source) && source.0.file.live_files_count() != Some(0)
     }
@@ -84,11 +84,13 @@ impl CommitWriter<'_> {
     }
 
     /// An entry that cannot be written again, such as one without its sequence number, must not
-    /// stop the commits that do not touch it.
+    /// stop the commits that do not touch it. Neither must a merge whose result is over a limit.
     fn rewrite_bin(&self, bin: &[Source<'_>], reads: usize) -> Result<Vec<ManifestFile>> {
         match (self.rewrite(bin, reads), bin) {
             (Err(_), [only]) if self.may_stay(only) => Ok(vec![only.0.file.clone()]),
-            (Err(error), [_, _, ..]) if error.kind() == ErrorKind::InvalidInput => {
+            (Err(error), [_, _, ..])
+                if matches!(error.kind(), ErrorKind::InvalidInput | ErrorKind::Limit) =>
+            {
                 let alone = |source: &Source<'_>| match self.stays(source) {
                     true => Ok(Some(source.0.file.clone())),
                     false => self.rewrite(&[*source], 1),
@@ -113,7 +115,7 @@ impl CommitWriter<'_> {
         let (mut first, listed) = (open(0)?, &sources[0].0.file);
         let mut fields =
             self.partition_type(first.spec, |index, id| stored_type(&first.reader, index, id));
-        // Null in index of a field that was never stored would let filters skip matching files, so
+        // A null in place of a field that was never stored would let filters skip matching files, so
         // such a manifest keeps its short tuples. It is never merged, since the writer refuses.
         let keeps_tuples =
             sources.len() == 1 && !first.reader.missing_partition_fields().is_empty();

@@ -3,7 +3,6 @@
 //! Real manifests expand 5 to 50 times. A small file that repeats one entry millions of times would
 //! make its reader hold gigabytes, even though each block is within the size limit for a block.
 
-use crate::avro::{Block, Blocks};
 use crate::error::{Result, err};
 
 /// A file may expand to this many bytes plus [`MAX_RATIO`] times its own size.
@@ -16,21 +15,21 @@ const RECORD_BYTES: u64 = 128;
 
 /// The number of bytes by which a file may still expand. Each block adds to the budget as it is
 /// read, so a file that exceeds the ratio throughout is refused near its start.
-pub(super) struct ExpansionBudget(u64);
+pub(crate) struct ExpansionBudget(u64);
 
 impl ExpansionBudget {
-    /// The initial budget. A reader of part of a file gets a proportional share of [`BASE_BYTES`].
-    pub(super) fn of(blocks: &Blocks<'_>) -> Self {
-        Self((BASE_BYTES as f64 * blocks.share_of_file()) as u64)
+    /// The initial budget for this share of a file, from 0 to 1.
+    pub(crate) fn new(share_of_file: f64) -> Self {
+        Self((BASE_BYTES as f64 * share_of_file) as u64)
     }
 
-    /// Charges for a block that takes `bytes` when decompressed, and fails if that exceeds the
-    /// budget.
-    pub(super) fn take(&mut self, block: &Block<'_>, bytes: usize) -> Result<()> {
+    /// Charges for a block of `count` records that takes `stored` bytes in the file and `bytes` when
+    /// decompressed. Fails if that exceeds the budget.
+    pub(crate) fn take(&mut self, count: u64, stored: usize, bytes: usize) -> Result<()> {
         // A valid block cannot have more records than bytes. Cap the count, so that the decoder
         // reports such a block as corrupt instead of this reporting it as over the limit.
-        let size = block.count.min(bytes as u64) * RECORD_BYTES + bytes as u64;
-        let allowed = self.0.saturating_add(block.data.len() as u64 * MAX_RATIO);
+        let size = count.min(bytes as u64) * RECORD_BYTES + bytes as u64;
+        let allowed = self.0.saturating_add(stored as u64 * MAX_RATIO);
         self.0 = allowed.checked_sub(size).ok_or_else(|| {
             err!(Limit, "the entries expand to over the limit of {MAX_RATIO} times the file's size")
         })?;
