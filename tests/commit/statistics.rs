@@ -45,6 +45,7 @@ fn statistics_that_contradict_themselves_are_refused() {
         ("long", file("f").with_upper_bounds([(1, [0; 3])]), "the upper bound of the column \"c\""),
         ("timestamptz", between(1, 2), "has 4 bytes"),
         ("uuid", with_bounds(1, [0; 15], [0; 16]), "has 15 bytes"),
+        ("fixed[2]", with_bounds(1, [0; 3], [1; 3]), "has 3 bytes"),
         ("int", counted(1, 5, 6), "6 nulls but only 5 values"),
         ("float", counted(1, 10, 6).with_nan_value_counts([(1, 5)]), "6 nulls and 5 NaNs"),
         ("int", file("f").with_null_value_counts([(1, 11)]), "11 nulls in only 10 rows"),
@@ -179,6 +180,24 @@ fn a_partition_value_must_be_possible_between_the_bounds() {
             let words = "but the column \"c\" (id 1) has the bounds";
             table_of(column_type, transform).refuses(tx(value), InvalidInput, words);
         }
+    }
+}
+
+#[test]
+fn a_partition_value_must_be_one_that_its_transform_gives() {
+    let decimal = |unscaled| Value::Decimal { unscaled, scale: 2 };
+    for (column_type, transform, possible, impossible) in [
+        ("long", "bucket[16]", Value::Int(15), Value::Int(16)),
+        ("long", "bucket[16]", Value::Int(0), Value::Int(-1)),
+        ("int", "truncate[10]", Value::Int(-10), Value::Int(3)),
+        ("decimal(9,2)", "truncate[50]", decimal(1050), decimal(1065)),
+        ("string", "truncate[2]", "éé".into(), "abc".into()),
+        ("binary", "truncate[2]", Value::Binary(vec![1].into()), Value::Binary(vec![1; 3].into())),
+    ] {
+        let table = table_of(column_type, transform);
+        let tx = |value| adding([file("f").with_partition([Some(value)])]);
+        table.refuses(tx(impossible), InvalidInput, &format!("which {transform} never gives"));
+        table.commit(tx(possible));
     }
 }
 

@@ -59,6 +59,8 @@ pub(super) fn decode<'a>(column: &Column<'_>, bytes: &'a [u8]) -> Option<Value<'
         Type::Timestamp | Type::TimestampNs if bytes.len() == 4 && !column.may_have_been_date => {
             None
         }
+        // A shorter bound may have been truncated.
+        &Type::Fixed(length) if bytes.len() > length as usize => None,
         field_type => Value::decode(field_type, bytes),
     }
 }

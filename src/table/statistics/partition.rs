@@ -25,6 +25,13 @@ pub(super) fn check(
         Some(value) => Some(value.cast(&result_type)?),
         None => None,
     };
+    if let Some(value) = value.as_ref().filter(|value| !can_give(transform, value)) {
+        return Some(Contradiction::misleading(format!(
+            "its partition field {} is {}, which {transform} never gives",
+            quoted(field.name()),
+            quoted(value.to_string())
+        )));
+    }
     let evidence = match &value {
         Some(value) => evidence_against_value(transform, value, column, metrics)?,
         None => has_non_null(column, metrics, rows).then(|| "values that are not null".into())?,
@@ -34,6 +41,38 @@ pub(super) fn check(
         "its partition field {} is {value}, but {column} has {evidence}",
         quoted(field.name())
     )))
+}
+
+/// Whether the transform gives `value` for any input. Readers never look in any other partition.
+fn can_give(transform: &Transform, value: &Value<'_>) -> bool {
+    match (transform, value) {
+        (&Transform::Bucket(count), &Value::Int(bucket)) => {
+            (0..i64::from(count)).contains(&bucket.into())
+        }
+        (&Transform::Truncate(width), Value::String(text)) => {
+            text.chars().count() <= width as usize
+        }
+        (&Transform::Truncate(width), Value::Binary(bytes)) => bytes.len() <= width as usize,
+        (&Transform::Truncate(width), _) => number(value).is_none_or(|first| {
+            let width = i128::from(width);
+            first.checked_rem(width).is_none_or(|rest| rest == 0) || may_have_wrapped(first, width)
+        }),
+        _ => true,
+    }
+}
+
+/// An int or long, or a decimal without its scale.
+fn number(value: &Value<'_>) -> Option<i128> {
+    match *value {
+        Value::Decimal { unscaled, .. } => Some(unscaled),
+        _ => value.as_long().map(i128::from),
+    }
+}
+
+/// Truncating the very least ints and longs wraps around to the very greatest.
+fn may_have_wrapped(truncated: i128, width: i128) -> bool {
+    let partition = truncated..truncated.saturating_add(width);
+    [i32::MAX.into(), i64::MAX.into()].iter().any(|max| partition.contains(max))
 }
 
 fn has_non_null(column: &Column<'_>, metrics: &ColumnMetrics<'_>, rows: i64) -> bool {
@@ -129,16 +168,9 @@ impl ColumnBounds<'_> {
     }
 
     fn allow_truncated_number(&self, value: &Value<'_>, width: i128) -> bool {
-        let number = |value: &Value<'_>| match *value {
-            Value::Decimal { unscaled, .. } => Some(unscaled),
-            _ => value.as_long().map(i128::from),
-        };
         let Some(first) = number(value) else { return true };
         let last = first.saturating_add(width - 1);
-        // Truncating the very least ints and longs wraps around to the very greatest.
-        let may_have_wrapped =
-            [i32::MAX.into(), i64::MAX.into()].iter().any(|max| (first..=last).contains(max));
-        may_have_wrapped
+        may_have_wrapped(first, width)
             || (self.lower.as_ref().and_then(number).is_none_or(|lower| lower <= last)
                 && self.upper.as_ref().and_then(number).is_none_or(|upper| first <= upper))
     }
