@@ -46,6 +46,7 @@ fn main() {
     }
     plan(&mut cpu, TYPICAL, Layout::Uncompressed, Query::BY_COLUMN);
     plan(&mut cpu, TYPICAL, Layout::BlockPerEntry, Query::BY_COLUMN);
+    residuals(&mut cpu);
     cache(&mut cpu);
     deletes(&mut cpu);
     cpu.final_summary();
@@ -143,6 +144,25 @@ fn plan(criterion: &mut Criterion<CpuTime>, shape: Shape, layout: Layout, query:
     time(&mut group, "read-files", &case, |case| {
         case.opened.iter().map(|path| Ok(fs::read(path)?.len())).sum::<Result<usize>>()
     });
+}
+
+/// Filters that keep every file, without residuals and with them.
+fn residuals(criterion: &mut Criterion<CpuTime>) {
+    let mut group = criterion.benchmark_group("residuals/typical");
+    let case = lazy(|| Case::new(TYPICAL, Layout::Deflate, Query::NoFilter));
+    for (name, filter) in [
+        ("no-filter", "true"),
+        ("by-partition", "ts >= '2024-01-01' AND ts < '2025-01-01'"),
+        ("by-metrics", "order_id >= 0 AND order_id < 900000000000"),
+        ("partly-decided", "customer_id > 1000000 AND price > 0"),
+    ] {
+        for (state, is_on) in [("off", false), ("on", true)] {
+            time(&mut group, &format!("{name}/{state}"), &case, |case| {
+                let filter = filter.parse()?;
+                drain(&case.table, |scan| scan.filter(filter).residuals(is_on).threads(1))
+            });
+        }
+    }
 }
 
 /// One `order_id` with an empty cache, and then another with what that taught.

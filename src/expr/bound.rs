@@ -55,7 +55,13 @@ impl BoundColumn {
             return Range::UNKNOWN;
         }
         let with_counts = with_counts || self.needs_counts;
-        let metrics = ColumnMetrics::read(file, self.id, &self.field_type, with_counts);
+        let metrics = ColumnMetrics::read(
+            file,
+            self.id,
+            &self.field_type,
+            self.is_in_optional_struct,
+            with_counts,
+        );
         metrics.range(&self.field_type, self.is_in_optional_struct)
     }
 }

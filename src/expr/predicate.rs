@@ -114,7 +114,7 @@ impl BoundPredicate {
     }
 
     /// Which of the rows within `range` match. The result is at most `ceiling`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn evaluate(&self, range: &Range<'_>, ceiling: Outcome) -> Outcome {
         let transformed;
         let range = match &self.transform {
@@ -173,6 +173,15 @@ impl<L: Leaf> Tree<L> {
     /// Whether some row could match, given the range of each slot.
     #[inline]
     pub(crate) fn may_match<'a>(&self, range_of: impl Fn(usize) -> Range<'a>) -> bool {
+        // The commonest trees need no memory of ranges.
+        match self {
+            Self::Join { is_and, operands } if operands.is_empty() => return *is_and,
+            Self::Leaf(only) => {
+                let outcome = |it: &BoundPredicate| it.evaluate(&range_of(it.slot), Outcome::Maybe);
+                return only.predicate().map(outcome) != Some(Outcome::Never);
+            }
+            Self::Join { .. } => {}
+        }
         let mut ranges = Ranges::new(range_of);
         self.evaluate(Outcome::Maybe, &mut |leaf| ranges.evaluate(leaf, Outcome::Maybe))
             != Outcome::Never
@@ -191,7 +200,7 @@ impl<'a, F: Fn(usize) -> Range<'a>> Ranges<'a, F> {
         Self { range_of, latest: None }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn evaluate(&mut self, leaf: &impl Leaf, ceiling: Outcome) -> Outcome {
         let Some(predicate) = leaf.predicate() else { return Outcome::Maybe };
         let slot = predicate.slot;

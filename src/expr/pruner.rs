@@ -193,13 +193,16 @@ impl Pruner {
             .get_or_init(|| ResidualEvaluator::new(&self.filter, &self.partition))
     }
 
-    /// As in Java, the partition and the metrics each see the whole filter.
     #[inline]
     pub(crate) fn judge(&self, file: &DataFile<'_>) -> Verdict {
+        if self.filter.is_absent { Verdict::Keep } else { self.apply_filter(file) }
+    }
+
+    /// As in Java, the partition and the metrics each see the whole filter.
+    #[inline(never)]
+    fn apply_filter(&self, file: &DataFile<'_>) -> Verdict {
         let Self { filter, partition, projected } = self;
-        if filter.is_absent {
-            Verdict::Keep
-        } else if !projected.inclusive.may_match(|slot| partition.file_range(file, slot, false)) {
+        if !projected.inclusive.may_match(|slot| partition.file_range(file, slot, false)) {
             Verdict::WrongPartition
         } else if file.record_count() == 0
             || !filter.may_match(|slot| filter.columns[slot].range(file, false))

@@ -60,13 +60,15 @@ pub(crate) struct ColumnMetrics<'a> {
 }
 
 impl<'a> ColumnMetrics<'a> {
-    /// Looks up a column's metrics. For a column with bounds, counts can only rule out null and
-    /// NaN, so they are left out unless `with_counts`.
-    #[inline]
+    /// Looks up the metrics that [`range`](Self::range) uses. Each lookup is a linear search, so
+    /// there are as few as possible: for a column with bounds, counts can only rule out null and
+    /// NaN, and are left out unless `with_counts`.
+    #[inline(always)]
     pub(crate) fn read(
         file: &'a DataFile<'_>,
         id: i32,
         field_type: &Type,
+        is_in_optional_struct: bool,
         with_counts: bool,
     ) -> Self {
         let mut metrics = Self { record_count: file.record_count(), ..Self::default() };
@@ -75,10 +77,12 @@ impl<'a> ColumnMetrics<'a> {
             metrics.upper = file.upper_bounds().get(id);
         }
         if with_counts || !metrics.has_bounds() {
-            metrics.value_count = file.value_counts().get(id);
             metrics.null_count = file.null_value_counts().get(id);
             if is_floating(field_type) {
                 metrics.nan_count = file.nan_value_counts().get(id);
+            }
+            if is_in_optional_struct || !metrics.has_bounds() {
+                metrics.value_count = file.value_counts().get(id);
             }
         }
         metrics
@@ -90,13 +94,16 @@ impl<'a> ColumnMetrics<'a> {
     }
 
     /// What these metrics say of a column whose type is now `field_type`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn range(&self, field_type: &Type, is_in_optional_struct: bool) -> Range<'a> {
         // Old imports have a row count of -1, and no sound metrics.
         let bounds = Range::of_bounds(self.lower, self.upper, field_type);
         let Some(mut range) = bounds.filter(|_| self.record_count >= 0) else {
             return Range::UNKNOWN;
         };
+        if self.null_count.is_none() && self.nan_count.is_none() {
+            return range;
+        }
         // For some nested columns, Java counted neither a value nor a null where the struct is null.
         let has_uncounted_rows =
             is_in_optional_struct && self.value_count.is_none_or(|count| count < self.record_count);

@@ -1,6 +1,6 @@
 //! Residuals: what is left of a filter for one file, given its partition and its metrics.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use smallvec::SmallVec;
 
@@ -12,16 +12,18 @@ use super::unbound::Expr;
 use crate::manifest::DataFile;
 use crate::types::Type;
 
+/// Up to this many leaves, every residual is shared.
+const MAX_SHARED_LEAVES: usize = 5;
+
 /// A filter whose leaves are each prepared to be judged alone, for the files of one spec.
 #[derive(Debug)]
 pub(super) struct ResidualEvaluator {
     leaves: Vec<ProjectedLeaf>,
     /// Its leaves are indexes into `leaves`.
     tree: Tree<usize>,
-    /// The common residuals, which tasks share.
-    always: Arc<Expr>,
-    never: Arc<Expr>,
-    whole: Arc<Expr>,
+    /// The residuals that tasks share: for a short filter, one for each combination of its leaves'
+    /// outcomes. For a long one: `false`, the whole filter, and `true`.
+    shared: Box<[OnceLock<Arc<Expr>>]>,
 }
 
 #[derive(Debug)]
@@ -49,9 +51,9 @@ impl ResidualEvaluator {
             leaves.push(ProjectedLeaf { leaf: leaf.clone(), may_pass, may_fail });
             Tree::Leaf(leaves.len() - 1)
         });
-        let whole = tree.map(&mut |&index| Tree::Leaf(leaves[index].leaf.source.clone()));
-        let [always, never, whole] = [true.into(), false.into(), whole.into_expr()].map(Arc::new);
-        Self { leaves, tree, always, never, whole }
+        let count =
+            if leaves.len() <= MAX_SHARED_LEAVES { 3_usize.pow(leaves.len() as u32) } else { 3 };
+        Self { leaves, tree, shared: vec![OnceLock::new(); count].into() }
     }
 
     /// Judges every leaf: by the file's partition and, where that does not decide, its metrics.
@@ -94,18 +96,23 @@ impl ResidualEvaluator {
 
     /// The filter without the leaves that are decided.
     pub(super) fn residual(&self, outcomes: &[Outcome]) -> Arc<Expr> {
-        let shared = match self.outcome(outcomes) {
-            Outcome::Always => &self.always,
-            Outcome::Never => &self.never,
-            Outcome::Maybe if outcomes.iter().all(|&it| it == Outcome::Maybe) => &self.whole,
-            Outcome::Maybe => {
-                let undecided = self.tree.map(&mut |&index| match outcomes[index] {
-                    Outcome::Maybe => Tree::Leaf(self.leaves[index].leaf.source.clone()),
-                    decided => Tree::constant(decided == Outcome::Always),
-                });
-                return Arc::new(undecided.into_expr());
+        let build = || {
+            let undecided = self.tree.map(&mut |&index| match outcomes[index] {
+                Outcome::Maybe => Tree::Leaf(self.leaves[index].leaf.source.clone()),
+                decided => Tree::constant(decided == Outcome::Always),
+            });
+            Arc::new(undecided.into_expr())
+        };
+        let index = if outcomes.len() <= MAX_SHARED_LEAVES {
+            outcomes.iter().fold(0, |index, &outcome| 3 * index + outcome as usize)
+        } else {
+            match self.outcome(outcomes) {
+                Outcome::Maybe if outcomes.iter().any(|&it| it != Outcome::Maybe) => {
+                    return build();
+                }
+                outcome => outcome as usize,
             }
         };
-        Arc::clone(shared)
+        Arc::clone(self.shared[index].get_or_init(build))
     }
 }

@@ -66,7 +66,8 @@ impl KeyColumns {
 
 impl Key {
     fn range<'a>(&self, file: &'a DataFile<'_>) -> Range<'a> {
-        let metrics = ColumnMetrics::read(file, self.id, &self.field_type, true);
+        let metrics =
+            ColumnMetrics::read(file, self.id, &self.field_type, self.is_in_optional_struct, true);
         let range = metrics.range(&self.field_type, self.is_in_optional_struct);
         Range { nulls: range.nulls && !self.required, ..range }
     }

@@ -20,7 +20,7 @@ fn check_residuals(layout: Layout, seeds: u64) -> [u32; 3] {
         let table = written.builder.table();
         let (metadata, files) = (table.metadata(), every_file(&table));
         for _ in 0..20 {
-            let (depth, sorts_nan_highest, mut leaves) = (rng.u32(..3), rng.bool(), Vec::new());
+            let (depth, sorts_nan_highest, mut leaves) = (rng.u32(..5), rng.bool(), Vec::new());
             let condition = Condition::random(rng, &written.sources, depth);
             let filter = condition.expr(rng, &mut leaves);
             let options = BindOptions::new().nan_highest(sorts_nan_highest);
@@ -64,7 +64,7 @@ fn check_residuals(layout: Layout, seeds: u64) -> [u32; 3] {
 
 #[test]
 fn on_every_row_the_residual_gives_what_the_filter_gives() {
-    let counts = check_residuals(Layout::Any, 200);
+    let counts = check_residuals(Layout::Any, 100);
     assert!(counts.iter().all(|&count| count > 1000), "an answer is hardly tested: {counts:?}");
 }
 
