@@ -186,3 +186,18 @@ fn nan_can_sort_highest() {
     assert_eq!(text(&shell, "plan t --count --filter x>5"), "0\n");
     assert_eq!(text(&shell, "plan t --count --filter x>5 --nan-highest"), "1\n");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn many_specs_and_a_long_list_plan_under_a_memory_cap() {
+    let mut builder = TableBuilder::new(V2, "x int");
+    for width in 1..=1000 {
+        builder.partition_by(&format!("truncate[{width}] x"));
+    }
+    let shell =
+        Shell::with_table(builder.add([partitioned("a", 0), partitioned("b", -1000)]).commit());
+    let values = Vec::from_iter((0..100_000).map(|n| (n * 1000).to_string()));
+    fs::write(shell.path("filter"), format!("x IN ({})", values.join(","))).unwrap();
+    let run = shell.run_capped(256, "plan t --count --residuals --threads 1 --filter-file filter");
+    assert_eq!((run.status, &*run.stdout), (Some(0), "1\n"), "{run:?}");
+}
