@@ -2,7 +2,7 @@
 
 use super::datetime::{DateTime, parse_time};
 use super::lex::{Lexer, Token, is_number};
-use super::literal::{Literal, Position, position, scaled};
+use super::literal::{Literal, Position, position, scaled, text_for};
 use crate::error::{Result, err, quoted};
 use crate::types::{NANOS_PER_DAY, Type, Value};
 
@@ -73,7 +73,7 @@ impl SqlType {
             (Literal::Value(Value::String(_)), Type::String, [])
             | (Literal::Value(Value::Binary(_)), Type::Binary, []) => return Ok(literal),
             (Literal::Number(digits), ..) => digits.clone(),
-            (Literal::Value(value), ..) => value.to_string(),
+            (Literal::Value(value), ..) => text_for(value, &self.kind),
         };
         let is_text = matches!(literal, Literal::Value(Value::String(_)));
         let is_time = matches!(&literal, Literal::Value(it) if it.ticks().is_some());

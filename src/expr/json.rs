@@ -49,15 +49,19 @@ impl Expr {
     ///
     /// # Errors
     /// If the filter does not suit the schema, or has an [opaque](Self::opaque) condition or a `LIKE`
-    /// pattern with `_` or `\`, which the JSON form lacks.
+    /// pattern with `_` or `\`, which the JSON form lacks. Also if a column's name has dots, and
+    /// would be read as the path of another column.
     pub fn to_json(&self, schema: &Schema) -> Result<String> {
         let mut out = String::new();
-        write(&self.normalize(schema, BindOptions::new())?, &mut out)?;
+        write(&self.normalize(schema, BindOptions::new())?, schema, &mut out)?;
         Ok(out)
     }
 
     /// Reads a filter in either of the REST spec's forms: with `term` and `value`, or with `child`,
     /// `left` and `right`. The schema tells what its values mean.
+    ///
+    /// In that spec a comparison with null is false, so `not` around `x < 5` matches null, unlike
+    /// SQL's `NOT`. It is read as `NOT (x < 5 AND x IS NOT NULL)`.
     ///
     /// A predicate that calls a function other than a partition transform, or compares two columns,
     /// becomes an [opaque](Self::opaque) condition whose label is its JSON.
@@ -65,13 +69,13 @@ impl Expr {
     /// # Errors
     /// If the JSON is not a predicate, names an unknown column, or is nested over 1,000 deep.
     pub fn from_json(text: &str, schema: &Schema) -> Result<Self> {
-        let expr = read(parse(text)?, schema, 0)?;
+        let expr = read(parse(text)?, schema, false, 0)?;
         if expr.node == Node::TooDeep { Err(too_deep()) } else { Ok(expr) }
     }
 }
 
 /// Writes a normalized filter.
-fn write(expr: &Expr, out: &mut String) -> Result<()> {
+fn write(expr: &Expr, schema: &Schema, out: &mut String) -> Result<()> {
     let (positive, negated) = match &expr.node {
         Node::Not(inner) => (&**inner, true),
         _ => (expr, false),
@@ -79,10 +83,12 @@ fn write(expr: &Expr, out: &mut String) -> Result<()> {
     let unsupported = || err!(Unsupported, "filter: {} has no JSON form", quoted(expr.to_string()));
     match &positive.node {
         Node::Constant(matches) => *out += &matches.to_string(),
-        Node::Join { is_and, operands } => write_join(*is_and, &Vec::from_iter(operands), out)?,
+        Node::Join { is_and, operands } => {
+            write_join(*is_and, &Vec::from_iter(operands), schema, out)?
+        }
         Node::Predicate(predicate) => {
             let name = name_of(predicate.operator, negated).ok_or_else(unsupported)?;
-            write_predicate(name, predicate, out)
+            write_predicate(name, predicate, schema, out)?
         }
         Node::TooDeep => return Err(too_deep()),
         Node::Opaque(_) | Node::Not(_) => return Err(unsupported()),
@@ -96,22 +102,35 @@ fn name_of(operator: Operator, negated: bool) -> Option<&'static str> {
 }
 
 /// JSON joins take two operands. Halving the list keeps a long chain shallow.
-fn write_join(is_and: bool, operands: &[&Expr], out: &mut String) -> Result<()> {
+fn write_join(is_and: bool, operands: &[&Expr], schema: &Schema, out: &mut String) -> Result<()> {
     if let [only] = operands {
-        return write(only, out);
+        return write(only, schema, out);
     }
     let (left, right) = operands.split_at(operands.len().div_ceil(2));
     *out += if is_and { r#"{"type":"and","left":"# } else { r#"{"type":"or","left":"# };
-    write_join(is_and, left, out)?;
+    write_join(is_and, left, schema, out)?;
     *out += r#","right":"#;
-    write_join(is_and, right, out)?;
+    write_join(is_and, right, schema, out)?;
     out.push('}');
     Ok(())
 }
 
-fn write_predicate(name: &str, predicate: &Predicate, out: &mut String) {
+fn write_predicate(
+    name: &str,
+    predicate: &Predicate,
+    schema: &Schema,
+    out: &mut String,
+) -> Result<()> {
     let Predicate { column, operator, literals } = predicate;
-    let mut term = json!(column.path().unwrap_or_default().join("."));
+    let path = column.path().unwrap_or_default();
+    let dotted = path.join(".");
+    ensure!(
+        resolve(schema, &Column::new(&dotted).reference, false).is_ok_and(|it| it.path() == path),
+        Unsupported,
+        "filter: {} has no JSON form, since that name would mean another column",
+        quoted(&dotted)
+    );
+    let mut term = json!(dotted);
     if column.transform != Transform::Identity {
         term =
             json!({"type": "transform", "transform": column.transform.to_string(), "term": term});
@@ -124,6 +143,7 @@ fn write_predicate(name: &str, predicate: &Predicate, out: &mut String) {
         _ => *out += &format!(r#","value":{values}"#),
     }
     out.push('}');
+    Ok(())
 }
 
 /// The spec's JSON single-value serialization.
@@ -176,15 +196,15 @@ fn unexpected(wanted: &str, json: &RawValue) -> Error {
     err!(InvalidInput, "filter: expected {wanted} in the JSON, not {:.80}", quoted(json.get()))
 }
 
-fn read(json: &RawValue, schema: &Schema, depth: usize) -> Result<Expr> {
+/// `negated` tells whether there is an odd number of `not`s around this predicate.
+fn read(json: &RawValue, schema: &Schema, negated: bool, depth: usize) -> Result<Expr> {
     ensure!(depth < MAX_NESTING, Limit, "filter: the JSON is nested over {MAX_NESTING} deep");
     // All else happens in `read_one`, to keep this recursive function's stack frame small.
-    Ok(match read_one(json, schema)? {
+    Ok(match read_one(json, schema, negated)? {
         Step::Done(expr) => expr,
-        Step::Not(child) => !read(child, schema, depth + 1)?,
-        Step::Join(is_and, [left, right]) => {
-            read(left, schema, depth + 1)?.join(is_and, read(right, schema, depth + 1)?)
-        }
+        Step::Not(child) => !read(child, schema, !negated, depth + 1)?,
+        Step::Join(is_and, [left, right]) => read(left, schema, negated, depth + 1)?
+            .join(is_and, read(right, schema, negated, depth + 1)?),
     })
 }
 
@@ -196,7 +216,7 @@ enum Step<'a> {
 }
 
 #[inline(never)]
-fn read_one<'a>(json: &'a RawValue, schema: &Schema) -> Result<Step<'a>> {
+fn read_one<'a>(json: &'a RawValue, schema: &Schema, negated: bool) -> Result<Step<'a>> {
     let Some(object) = Object::of(json)? else {
         let constant: bool = json.get().parse().map_err(|_| unexpected("a predicate", json))?;
         return Ok(Step::Done(constant.into()));
@@ -212,11 +232,23 @@ fn read_one<'a>(json: &'a RawValue, schema: &Schema) -> Result<Step<'a>> {
             let known = OPERATORS.iter().find(|it| it.1 == kind || it.2 == Some(kind));
             let &(operator, name, _) = known.ok_or_else(|| unexpected("a predicate", json))?;
             Step::Done(match read_predicate(&object, operator, schema)? {
+                Some(positive) if negated && is_comparison(operator) => false_for_null(positive),
                 Some(positive) => positive.negated_if(kind != name),
                 None => Expr::opaque(json.get()),
             })
         }
     })
+}
+
+fn is_comparison(operator: Operator) -> bool {
+    matches!(operator, Operator::Lt | Operator::LtEq | Operator::Gt | Operator::GtEq)
+}
+
+/// Makes a comparison false for null, where an [`Expr`] would be neither true nor false.
+fn false_for_null(comparison: Expr) -> Expr {
+    let Node::Predicate(predicate) = &comparison.node else { return comparison };
+    let is_null = predicate.column.clone().is_null();
+    comparison.and(!is_null)
 }
 
 /// Gives `None` unless the predicate compares one column, or a transform of one, with literals.

@@ -103,7 +103,7 @@ fn convert(value: &Value<'static>, to: &Type) -> Result<Option<Position>> {
             | Value::Double(_)
             | Value::Decimal { .. },
             _,
-        ) => number(&value.to_string(), to),
+        ) => number(&text_for(value, to), to),
         _ => match value.ticks() {
             Some((ticks, per_day)) => {
                 instant(i128::from(ticks) * i128::from(NANOS_PER_DAY / per_day), to)
@@ -111,6 +111,18 @@ fn convert(value: &Value<'static>, to: &Type) -> Result<Option<Position>> {
             None => value.clone().cast(to).map(Position::At),
         },
     })
+}
+
+/// A value as text that keeps its meaning when it is read as the type `to`. A float prints as the
+/// shortest digits that give the same float, which may be another number in a more exact type.
+pub(super) fn text_for(value: &Value<'_>, to: &Type) -> String {
+    match (value, to) {
+        (&Value::Float(x), Type::Int | Type::Long | Type::Double) => {
+            text_for(&Value::Double(x.into()), to)
+        }
+        (&Value::Double(x), Type::Int | Type::Long) if x.fract() == 0.0 => format!("{x:.0}"),
+        _ => value.to_string(),
+    }
 }
 
 /// Reads text as a value of a type other than string.

@@ -35,7 +35,12 @@ pub(super) fn resolve<'a>(
     ignore_case: bool,
 ) -> Result<Resolved<'a>> {
     match *reference {
-        Reference::Path(ref path) => by_path(schema, path, ignore_case),
+        Reference::Path(ref path) => by_path(schema, path, ignore_case).or_else(|error| {
+            // Without quotes, any of the dots may be part of a name.
+            let is_unquoted = !path.iter().any(|name| name.contains('.'));
+            let fields = by_full_name(schema.fields(), &path.join(".")).filter(|_| is_unquoted);
+            fields.map(|fields| Resolved { fields, inside_variant: &[] }).ok_or(error)
+        }),
         Reference::FieldId(id) => match path_to(schema.fields(), id) {
             Some(fields) => Ok(Resolved { fields, inside_variant: &[] }),
             None if schema.field(id).is_some() => {
@@ -50,6 +55,17 @@ fn path_to(fields: &[Field], id: i32) -> Option<Vec<&Field>> {
     fields.iter().find_map(|field| match field.field_type() {
         _ if field.id() == id => Some(vec![field]),
         Type::Struct(inner) => Some([vec![field], path_to(inner, id)?].concat()),
+        _ => None,
+    })
+}
+
+/// The fields whose names give exactly `name` when they are joined with dots.
+fn by_full_name<'a>(fields: &'a [Field], name: &str) -> Option<Vec<&'a Field>> {
+    fields.iter().find_map(|field| match (name.strip_prefix(field.name())?, field.field_type()) {
+        ("", _) => Some(vec![field]),
+        (rest, Type::Struct(inner)) => {
+            Some([vec![field], by_full_name(inner, rest.strip_prefix('.')?)?].concat())
+        }
         _ => None,
     })
 }

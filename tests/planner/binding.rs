@@ -265,3 +265,20 @@ fn a_struct_or_list_is_tested_for_null_by_its_own_counts() {
         }
     }
 }
+
+#[test]
+fn a_float_keeps_its_value_where_its_shortest_digits_differ_from_it() {
+    for (value, test) in [
+        (1 << 60, "= DOUBLE '1152921504606846976'"),
+        (-1 << 60, "= CAST(DOUBLE '-1152921504606846976' AS BIGINT)"),
+        (1 << 30, "= FLOAT '1073741824'"),
+        (1 << 30, "= FLOAT '1073741824'::int"),
+    ] {
+        for off in [-1, 0, 1] {
+            assert_eq!(passes("long", Value::Long(value + off), test), off == 0, "{test}");
+        }
+    }
+    let widened = "= CAST(CAST(0.1 AS FLOAT) AS DOUBLE)";
+    assert!(passes("double", Value::Double(0.1_f32.into()), widened));
+    assert!(!passes("double", Value::Double(0.1), widened));
+}

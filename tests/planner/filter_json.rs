@@ -137,3 +137,51 @@ fn serde_keeps_a_filter_as_text_and_a_tasks_residual_in_readable_formats() {
     let bytes = postcard::to_allocvec(&with).unwrap();
     assert_eq!(postcard::from_bytes::<Vec<FileScanTask>>(&bytes).unwrap(), without);
 }
+
+#[test]
+fn a_comparison_in_json_is_false_for_null_so_its_negation_is_true() {
+    let nulls = file("a").with_value_counts([(1, 10)]).with_null_value_counts([(1, 10)]);
+    let not = |child: &Json| json!({"type": "not", "child": child});
+    let bucket = json!({"type": "transform", "transform": "bucket[4]", "term": "id"});
+    for kind in ["lt", "lt-eq", "gt", "gt-eq"] {
+        for comparison in [
+            json!({"type": kind, "term": "id", "value": 2}),
+            json!({"type": kind, "term": bucket, "value": 2}),
+            json!({"type": kind, "left": 2, "right": {"type": "reference", "id": 1}}),
+        ] {
+            let joined = json!({"type": "or", "left": false, "right": comparison});
+            for (json, matches) in [
+                (comparison.clone(), false),
+                (not(&comparison), true),
+                (not(&not(&comparison)), false),
+                (not(&joined), true),
+            ] {
+                let filter = read(&json.to_string()).unwrap();
+                let pruner = Pruner::new(&filter, &columns(), &PartitionSpec::default()).unwrap();
+                assert_eq!(pruner.may_match_file(&nulls), matches, "{json}");
+                assert_eq!(pruner.residual(&nulls), matches.into(), "{json}");
+            }
+        }
+    }
+}
+
+#[test]
+fn names_with_dots_come_back_from_json_as_the_same_column_or_are_refused() {
+    let leaf = |id, name| Field::optional(id, name, Type::Long);
+    let parent = |id, name, child| Field::optional(id, name, Type::Struct([child].into()));
+    let fields = [
+        parent(1, "a.b", leaf(2, "c")),
+        parent(3, "d", leaf(4, "e")),
+        leaf(5, "d.f"),
+        leaf(6, "d.e"),
+    ];
+    let schema = Schema::new(0, fields).unwrap();
+    let normalized = |filter: Expr| filter.normalize(&schema, BindOptions::new()).unwrap();
+    for id in [2, 4, 5] {
+        let filter = Column::by_id(id).eq(1);
+        let read = Expr::from_json(&filter.to_json(&schema).unwrap(), &schema).unwrap();
+        assert_eq!(normalized(read), normalized(filter));
+    }
+    let ambiguous = Column::by_id(6).eq(1).to_json(&schema);
+    assert_error(ambiguous, ErrorKind::Unsupported, "another column");
+}
