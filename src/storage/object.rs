@@ -208,6 +208,10 @@ impl Storage for ObjectStorage {
     }
 
     fn delete(&self, location: &str) -> io::Result<()> {
+        if !self.clients.options.may_delete() {
+            let why = "`s3.delete-enabled` is false";
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+        }
         self.call(location, |store, path| async move { store.delete(&path).await })
     }
 }

@@ -104,7 +104,12 @@ fn a_catalogs_properties_are_enough_to_reach_a_bucket() {
         ("s3.endpoint", &*endpoint),
         ("s3.access-key-id", "test-key"),
         ("s3.secret-access-key", "test-secret"),
-        ("client.region", "eu-north-1"),
+        ("s3.region", "eu-north-1"),
+        ("client.region", "us-west-2"),
+        ("client.legacy-md5-plugin-enabled", "true"),
+        ("s3.access-grants.enabled", "false"),
+        ("s3.analytics-accelerator.enabled", "true"),
+        ("s3.directory-bucket.list-prefix-as-directory", "true"),
         ("s3.path-style-access", "true"),
         ("s3.remote-signing-enabled", "false"),
         ("s3.session-token-expires-at-ms", "1"),
@@ -132,7 +137,11 @@ fn a_catalogs_properties_are_enough_to_reach_a_bucket() {
 fn credentials_in_options_displace_those_of_the_environment() {
     let s3 = ["s3.access-key-id=test-key", "s3.secret-access-key=test-secret"];
     let azure = ["adls.account-name=test", "adls.sas-token=sig=test-key", "allow_http=true"];
-    let google = ["gcs.oauth2.token=test-key", "allow_http=true"];
+    let google = [
+        "gcs.oauth2.token=test-key",
+        "gcs.channel.read.chunk-size-bytes=1",
+        "gcs.delete.batch-size=1",
+    ];
     for (url, endpoint_key, options, variable) in [
         ("s3://b/a", "s3.endpoint", &s3[..], ("AWS_SKIP_SIGNATURE", "true")),
         ("azure://b/a", "azure_endpoint", &azure, ("AZURE_STORAGE_TOKEN", "ambient")),
@@ -148,4 +157,59 @@ fn credentials_in_options_displace_those_of_the_environment() {
         let request = requests.lock().unwrap().concat();
         assert!(request.contains("test-key") && !request.contains("ambient"), "{output:?}");
     }
+}
+
+#[test]
+fn nothing_is_deleted_where_a_property_forbids_it() {
+    for (enabled, outcome) in [("true", Ok(())), ("false", Err(IoKind::PermissionDenied))] {
+        let (endpoint, requests) = serve(&[204], false);
+        let options = options(&endpoint).into_iter().chain([("s3.delete-enabled", enabled.into())]);
+        let storage = ObjectStorage::new("s3://warehouse", options).unwrap();
+        assert_eq!(storage.delete("s3://warehouse/a").map_err(|error| error.kind()), outcome);
+        assert_eq!(requests.lock().unwrap().len(), usize::from(outcome.is_ok()));
+    }
+}
+
+#[test]
+fn a_kms_key_is_not_sent_when_s3_manages_the_keys() {
+    let (endpoint, requests) = serve(&[200], false);
+    let encryption = [("s3.sse.type", "s3".into()), ("s3.sse.key", "test-kms".into())];
+    let storage =
+        ObjectStorage::new("s3://warehouse", options(&endpoint).into_iter().chain(encryption));
+    storage.unwrap().overwrite("s3://warehouse/a", b"x").unwrap();
+    let request = requests.lock().unwrap().remove(0);
+    assert!(request.contains("AES256") && !request.contains("test-kms"), "{request}");
+}
+
+#[test]
+fn each_azure_account_gets_its_own_token_and_endpoint() {
+    let ((shared, requests), (own, own_requests)) = (serve(&[404; 4], false), serve(&[404], false));
+    let connection = format!("{own}?sig=test-three");
+    let properties = [
+        ("adls.endpoint", &*shared),
+        ("adls.token", "test-shared"),
+        ("adls.account-name", "one"),
+        ("adls.sas-token.one.dfs.core.windows.net", "sig=test-one"),
+        ("adls.sas-token.one", "sig=test-outranked"),
+        ("adls.sas-token-expires-at-ms.one.dfs.core.windows.net", "1"),
+        ("adls.sas-token.two", "sig=test-two"),
+        ("adls.connection-string.three.dfs.core.windows.net", &connection),
+        ("adls.sas-token.three.dfs.core.windows.net", "sig=test-outranked"),
+        ("adls.read.block-size-bytes", "1"),
+    ];
+    let storage = ObjectStorage::new("az://b", properties).unwrap();
+    for (location, requests, token) in [
+        ("abfss://b@one.dfs.core.windows.net/a", &requests, "test-one"),
+        ("az://b/a", &requests, "test-one"),
+        ("wasbs://b@two.blob.core.windows.net/a", &requests, "test-two"),
+        ("abfss://b@three.dfs.core.windows.net/a", &own_requests, "test-three"),
+        ("abfss://b@four.dfs.core.windows.net/a", &requests, "test-shared"),
+    ] {
+        assert_eq!(storage.read(location).unwrap_err().kind(), IoKind::NotFound, "{location}");
+        let request = requests.lock().unwrap().last().unwrap().clone();
+        assert!(request.contains(token) && request.matches("test-").count() == 1, "{request}");
+    }
+    let not_a_url = ("adls.connection-string.one", "AccountName=one;AccountKey=test-key");
+    let error = ObjectStorage::new("az://b", properties.into_iter().chain([not_a_url]));
+    assert_eq!(error.unwrap_err().kind(), ErrorKind::InvalidInput);
 }

@@ -20,7 +20,7 @@ impl<T: ObjectStore + PaginatedListStore> Client for T {}
 
 pub(super) struct Clients {
     pub(super) provider: Provider,
-    options: Options,
+    pub(super) options: Options,
     /// By the URL of the bucket.
     buckets: Mutex<HashMap<String, Arc<dyn Client>>>,
 }
@@ -92,7 +92,7 @@ impl Clients {
         }
         macro_rules! configured {
             ($builder:expr) => {{
-                let settings = self.options.with_environment(self.provider)?.into_iter();
+                let settings = self.options.with_environment(self.provider, &bucket)?.into_iter();
                 settings
                     .fold($builder.with_url(&bucket), |it, (key, value)| it.with_config(key, value))
             }};

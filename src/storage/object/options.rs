@@ -37,13 +37,16 @@ const RENAMED: [(&str, &str); 27] = [
 ];
 
 /// The beginnings of Iceberg's properties that only tune other clients, or describe credentials.
-const IGNORED: [&str; 22] = [
+const IGNORED: [&str; 33] = [
     "s3.acceleration-enabled",
+    "s3.access-grants.fallback-to-iam",
+    "s3.analytics-accelerator.",
     "s3.checksum-enabled",
     "s3.chunked-encoding-enabled",
     "s3.cross-region-access-enabled",
     "s3.crt.",
-    "s3.delete",
+    "s3.delete.",
+    "s3.directory-bucket.",
     "s3.dualstack-enabled",
     "s3.multipart.",
     "s3.preload-client-enabled",
@@ -55,11 +58,19 @@ const IGNORED: [&str; 22] = [
     "s3.staging-dir",
     "s3.use-arn-region-enabled",
     "s3.write.",
+    "client.legacy-md5-plugin-enabled",
     "client.refresh-credentials-",
+    "gcs.analytics-core.",
+    "gcs.channel.",
+    "gcs.client-lib-token",
+    "gcs.delete.",
     "gcs.oauth2.refresh-credentials-",
     "gcs.oauth2.token-expires-at",
     "gcs.project-id",
+    "adls.read.",
     "adls.refresh-credentials-",
+    "adls.sas-token-expires-at-ms",
+    "adls.write.",
 ];
 
 /// The caller's options, under `object_store`'s names.
@@ -68,10 +79,17 @@ pub(super) struct Options {
     /// Whether the bucket's name goes in front of the endpoint's host. Iceberg's clients add it
     /// there, while `object_store` expects an endpoint that already has it.
     bucket_in_host: bool,
+    may_delete: bool,
+    /// Settings for one Azure account only, each after that account's host or name.
+    by_account: Vec<(String, (String, String))>,
 }
 
 pub(super) fn is_on(flag: &str) -> bool {
     !matches!(&*flag.to_ascii_lowercase(), "false" | "0" | "off" | "no" | "n")
+}
+
+fn is_plain_http(url: &str) -> bool {
+    url.to_ascii_lowercase().starts_with("http://")
 }
 
 impl Options {
@@ -79,12 +97,27 @@ impl Options {
         provider: Provider,
         options: impl Iterator<Item = (String, String)>,
     ) -> io::Result<Self> {
-        let options = Vec::from_iter(options.map(|(key, value)| (key.to_ascii_lowercase(), value)));
+        let mut options =
+            Vec::from_iter(options.map(|(key, value)| (key.to_ascii_lowercase(), value)));
+        // Properties come in no order, but `s3.region` must always win over `client.region`, and
+        // the token in a connection string over any other.
+        options.sort_by_key(|(key, _)| {
+            (!key.starts_with("client."), key.starts_with("adls.connection-string."))
+        });
         let last = |key: &str| options.iter().rfind(|(name, _)| name == key).map(|it| &*it.1);
-        let mut this = Self { settings: Vec::new(), bucket_in_host: false };
+        let mut this = Self {
+            settings: Vec::new(),
+            bucket_in_host: false,
+            may_delete: true,
+            by_account: Vec::new(),
+        };
         // In Iceberg, the endpoint's own scheme is enough. A later setting can still forbid it.
-        let endpoint = last("s3.endpoint").filter(|_| provider == Provider::S3);
-        if endpoint.is_some_and(|url| url.to_ascii_lowercase().starts_with("http://")) {
+        let endpoint = match provider {
+            Provider::S3 => last("s3.endpoint"),
+            Provider::Google => last("gcs.service.host"),
+            Provider::Azure => last("adls.endpoint"),
+        };
+        if endpoint.is_some_and(is_plain_http) {
             this.settings.push(("allow_http".into(), "true".into()));
         }
         for (key, value) in &options {
@@ -103,12 +136,26 @@ impl Options {
     }
 
     fn add(&mut self, key: &str, value: &str, encryption: &str) -> io::Result<()> {
+        if let Some(account) = key.strip_prefix("adls.sas-token.") {
+            self.add_sas_token(account, value);
+            return Ok(());
+        }
+        if let Some(account) = key.strip_prefix("adls.connection-string.") {
+            return self.add_connection_string(account, value);
+        }
         let (key, value) = match key {
+            "s3.delete-enabled" => {
+                self.may_delete = is_on(value);
+                return Ok(());
+            }
             "s3.path-style-access" | "s3.force-virtual-addressing" => {
                 self.bucket_in_host = is_on(value) == (key == "s3.force-virtual-addressing");
                 return Ok(());
             }
-            "s3.remote-signing-enabled" if !is_on(value) => return Ok(()),
+            "s3.remote-signing-enabled" | "s3.access-grants.enabled" if !is_on(value) => {
+                return Ok(());
+            }
+            "s3.access-grants.enabled" => return Err(refusal("access grants are not supported")),
             "s3.remote-signing-enabled" => return Err(refusal("remote signing is not supported")),
             "s3.connect-timeout" => ("connect_timeout", format!("{value}s")),
             "s3.request-timeout" => ("timeout", format!("{value}s")),
@@ -128,6 +175,8 @@ impl Options {
             "s3.sse.key" if encryption.eq_ignore_ascii_case("custom") => {
                 ("aws_sse_customer_key_base64", value.into())
             }
+            // S3 refuses a request that names a key along with this type.
+            "s3.sse.key" if encryption.eq_ignore_ascii_case("s3") => return Ok(()),
             "s3.sse.key" => ("aws_sse_kms_key_id", value.into()),
             _ => {
                 let renamed = RENAMED.iter().find(|(theirs, _)| *theirs == key);
@@ -138,21 +187,77 @@ impl Options {
         Ok(())
     }
 
+    fn add_for_account(&mut self, account: &str, key: &str, value: &str) {
+        self.by_account.push((account.into(), (key.into(), value.into())));
+    }
+
+    /// As in Java, an account's own token wins over credentials that are given for all accounts.
+    fn add_sas_token(&mut self, account: &str, token: &str) {
+        if !token.is_empty() {
+            self.add_for_account(account, "sas_token", token);
+            self.add_for_account(account, "credential_type", "sas_token");
+        }
+    }
+
+    /// To Java, a connection string is the account's URL, perhaps with a SAS token as its query.
+    fn add_connection_string(&mut self, account: &str, url: &str) -> io::Result<()> {
+        if url.is_empty() {
+            return Ok(());
+        }
+        if is_plain_http(url) {
+            self.add_for_account(account, "allow_http", "true");
+        } else if !url.to_ascii_lowercase().starts_with("https://") {
+            return Err(refusal("`adls.connection-string` must start with http:// or https://"));
+        }
+        let (endpoint, token) = url.split_once('?').unwrap_or((url, ""));
+        // `object_store` uses the blob API, which the `dfs` host does not serve.
+        self.add_for_account(account, "endpoint", &endpoint.replacen(".dfs.", ".blob.", 1));
+        self.add_sas_token(account, token);
+        Ok(())
+    }
+
+    /// The settings for the Azure account that holds `bucket`. Those for its host come last, and so
+    /// win over those for its bare name.
+    fn of_account(&self, bucket: &str) -> Vec<&(String, String)> {
+        let bucket = bucket.to_ascii_lowercase();
+        let host = match (bucket.split_once('@'), bucket.strip_prefix("https://")) {
+            (Some((_, host)), _) | (_, Some(host)) => host.split('/').next().map(String::from),
+            // A location such as `az://container` leaves the account to the options.
+            _ => {
+                let name = self.settings.iter().rfind(|(key, _)| key.ends_with("account_name"));
+                name.map(|(_, name)| format!("{name}.dfs.core.windows.net"))
+            }
+        };
+        let Some(host) = host else { return Vec::new() };
+        let names = [host.split('.').next().unwrap_or(&host), &host];
+        let named = |name| self.by_account.iter().filter(move |(account, _)| account == name);
+        names.into_iter().flat_map(named).map(|(_, setting)| setting).collect()
+    }
+
+    pub(super) fn may_delete(&self) -> bool {
+        self.may_delete
+    }
+
     pub(super) fn puts_bucket_in_host(&self) -> bool {
         self.bucket_in_host
     }
 
-    /// The environment's settings and then the options, in the order to apply them.
+    /// The environment's settings and then the options for `bucket`, in the order to apply them.
     ///
     /// An unknown option is an error: with a misspelt endpoint, requests would go to the default
     /// one. Variables that would outrank an option are left out.
-    pub(super) fn with_environment<K>(&self, provider: Provider) -> io::Result<Vec<(K, String)>>
+    pub(super) fn with_environment<K>(
+        &self,
+        provider: Provider,
+        bucket: &str,
+    ) -> io::Result<Vec<(K, String)>>
     where
         K: FromStr<Err: ToString> + PartialEq,
     {
         let parse =
             |(key, value): &(String, String)| Ok((key.parse().map_err(refusal)?, value.clone()));
-        let given: Vec<(K, String)> = self.settings.iter().map(parse).collect::<io::Result<_>>()?;
+        let given = self.settings.iter().chain(self.of_account(bucket));
+        let given: Vec<(K, String)> = given.map(parse).collect::<io::Result<_>>()?;
         let names =
             |key: &K, names: &[&str]| names.iter().any(|it| it.parse().ok().as_ref() == Some(key));
         let is_given = |keys: &[&str]| given.iter().any(|(key, _)| names(key, keys));
