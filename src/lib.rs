@@ -24,6 +24,8 @@ mod table;
 
 mod walk;
 
+pub mod index;
+
 mod scan;
 
 mod verify;
@@ -38,6 +40,7 @@ pub use compress::Codec;
 pub use error::{Error, ErrorKind, Result};
 #[doc(inline)]
 pub use expr::{Column, Expr, Pruner};
+pub use index::cache::ManifestCache;
 pub use manifest::{
     BlockInfo, Bounds, Counts, DataFile, FieldSummary, FileContent, FileFormat, FileHeader,
     ManifestContent, ManifestEntry, ManifestFile, ManifestListMetadata, ManifestListReader,
@@ -48,8 +51,8 @@ pub use manifest::{
 pub use puffin::{BlobMetadata, DeletionVector, PuffinReader, PuffinWriter};
 pub use record::{FileKind, FixedEncoding, Metric, field_id};
 pub use scan::{
-    Decision, FileScanTask, Job, JobOutput, JobPart, ManifestCache, ManifestDecision, Planner,
-    PruningCounts, Scan, ScanReport, Tasks,
+    Decision, FileScanTask, Job, JobOutput, JobPart, ManifestDecision, Planner, PruningCounts,
+    Scan, ScanReport, Tasks,
 };
 #[cfg(feature = "object-store")]
 pub use storage::ObjectStorage;

@@ -33,7 +33,8 @@ impl<'a> Header<'a> {
             }
         })?;
         let offset = allowed.len() - cursor.rest().len();
-        let blocks = Blocks { file, sync, offset, end: file.len(), number: 0 };
+        let blocks =
+            Blocks { file, sync, header_bytes: offset, offset, end: file.len(), number: 0 };
         let mut header = Self { metadata, codec: Codec::Null, blocks };
         if let Some(name) = header.get("avro.codec") {
             header.codec = String::from_utf8_lossy(name).parse()?;
@@ -85,6 +86,7 @@ impl fmt::Display for Block<'_> {
 pub(crate) struct Blocks<'a> {
     file: &'a [u8],
     sync: SyncMarker,
+    header_bytes: usize,
     /// The byte range that is still to be read is `offset..end`.
     offset: usize,
     end: usize,
@@ -144,12 +146,10 @@ impl<'a> Blocks<'a> {
         self.offset
     }
 
-    /// The fraction of the file that these blocks cover. Before iteration, this is 1 unless they
-    /// were [restricted](Self::restrict_to) to one run.
-    pub(crate) fn share_of_file(&self) -> f64 {
-        // The header counts as part of the first run, so that the fractions add up to 1.
-        let start = if self.number == 0 { 0 } else { self.offset };
-        (self.end - start) as f64 / self.file.len() as f64
+    /// The header's size, or if other blocks were [left out](Self::keep), these blocks' part of it.
+    pub(crate) fn share_of_header(&self) -> usize {
+        let (ours, all) = (self.end - self.offset, self.file.len() - self.header_bytes);
+        (self.header_bytes as u128 * ours as u128 / all.max(1) as u128) as usize
     }
 
     pub(crate) fn file_length(&self) -> usize {

@@ -5,8 +5,8 @@
 
 use crate::error::{Result, err};
 
-/// A file may expand to this many bytes plus [`MAX_RATIO`] times its own size.
-const BASE_BYTES: u64 = 8 << 20;
+/// A file may expand to this many times its own size, header included. There is no fixed allowance
+/// on top, which many small files would multiply.
 const MAX_RATIO: u64 = 512;
 
 /// The bytes charged for each record on top of its encoded size, for the fixed size of a decoded
@@ -18,9 +18,9 @@ const RECORD_BYTES: u64 = 128;
 pub(crate) struct ExpansionBudget(u64);
 
 impl ExpansionBudget {
-    /// The initial budget for this share of a file, from 0 to 1.
-    pub(crate) fn new(share_of_file: f64) -> Self {
-        Self((BASE_BYTES as f64 * share_of_file) as u64)
+    /// The budget before the first block, which this many bytes of the header pay for.
+    pub(crate) fn new(header_bytes: usize) -> Self {
+        Self(header_bytes as u64 * MAX_RATIO)
     }
 
     /// Charges for a block of `count` records that takes `stored` bytes in the file and `bytes` when

@@ -75,7 +75,7 @@ impl<W: Write> Writer<W> {
 
     /// Refuses to write a file that a reader with the limit on expansion would refuse.
     pub(crate) fn limit_expansion(&mut self) {
-        self.expansion_budget = Some(ExpansionBudget::new(1.0));
+        self.expansion_budget = Some(ExpansionBudget::new(self.pending.len()));
     }
 
     /// Adds the record that `encode` appends, or nothing if it fails.

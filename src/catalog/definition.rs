@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde_json::{Value as Json, json};
 
-use crate::commit::now_ms;
 use crate::error::{Result, ensure, quoted};
 use crate::manifest::{ManifestContent, ManifestMetadata};
+use crate::table::now_ms;
 use crate::table::{Properties, TableMetadata};
 use crate::types::{
     FIRST_PARTITION_FIELD_ID, Field, FormatVersion, PartitionSpec, Schema, Transform, Type,

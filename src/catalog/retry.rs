@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::commit::{PendingCommit, SnapshotTransaction, TableCommit, random};
 use crate::error::{Error, ErrorKind, Result};
+use crate::index::IndexOptions;
 use crate::table::{Properties, RetryPolicy, Snapshot, Table};
 
 /// Why a catalog did not acknowledge a commit.
@@ -38,12 +39,17 @@ pub(super) fn commit_with_retries<V>(
     load: impl Fn() -> Result<(Table, V)>,
     publish: impl Fn(&(Table, V), &TableCommit) -> Result<(), Rejection>,
 ) -> Result<Snapshot> {
+    let index = transaction.index_to_update(base.0.metadata());
     let mut pending = PendingCommit::new(transaction);
-    let outcome = retry(&mut pending, base, load, publish);
+    let outcome = retry(&mut pending, base, &load, publish);
     match &outcome {
         Ok(snapshot) => pending.finish(snapshot),
         Err(error) if error.kind() == ErrorKind::CommitStateUnknown => {}
         Err(_) => pending.abort(),
+    }
+    if let Some(index) = index.filter(|_| outcome.is_ok()) {
+        // The commit stands whatever happens here, and a stale index only costs time.
+        _ = load().and_then(|(table, _)| table.update_index(&index, &IndexOptions::after_commit()));
     }
     outcome
 }
@@ -56,8 +62,8 @@ fn retry<V>(
 ) -> Result<Snapshot> {
     let (start, snapshot_id) = (Instant::now(), pending.snapshot_id());
     let unknown = |error: Error| {
-        let place = format!("the snapshot {snapshot_id} may or may not have been committed");
-        error.with_kind(ErrorKind::CommitStateUnknown).at(place)
+        let context = format!("the snapshot {snapshot_id} may or may not have been committed");
+        error.with_kind(ErrorKind::CommitStateUnknown).at(context)
     };
     let (policy, mut retries) = (Properties::of(base.0.metadata()).retry_policy()?, 0);
     loop {

@@ -49,7 +49,7 @@ pub(super) fn attempt(
     if reusable.encoding != encoding {
         *reusable = Reusable { encoding, ..Reusable::default() };
     }
-    let search = reusable.search.get_or_insert_with(|| FileSearch::new(tx, &added_paths));
+    let search = reusable.search.get_or_insert_with(|| FileSearch::new(tx, &added_paths, metadata));
     let changes = decide(tx, table, parent, &manifests, search)?;
 
     let options = &Properties::of(metadata).write_options()?;

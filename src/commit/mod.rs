@@ -18,11 +18,6 @@ pub use pending::PendingCommit;
 pub use table_commit::TableCommit;
 pub use transaction::SnapshotTransaction;
 
-/// The time in milliseconds since 1970.
-pub(crate) fn now_ms() -> i64 {
-    jiff::Timestamp::now().as_millisecond()
-}
-
 /// 64 random bits. Each half of a uuid has a few fixed bits, in different positions.
 pub(crate) fn random() -> u64 {
     let (high, low) = uuid::Uuid::new_v4().as_u64_pair();

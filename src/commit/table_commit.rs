@@ -1,9 +1,8 @@
 //! A staged commit, which a catalog applies or posts.
 
-use super::now_ms;
 use crate::error::Result;
 use crate::table::{
-    CommitRequest, NewSnapshot, Requirement, Snapshot, SnapshotRef, TableMetadata, Update,
+    CommitRequest, NewSnapshot, Requirement, Snapshot, SnapshotRef, TableMetadata, Update, now_ms,
 };
 
 /// A snapshot whose files are written, and what must hold for it to become the head of its branch.

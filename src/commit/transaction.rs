@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::FileRef;
 use super::file_ref::SpecPartition;
+use crate::index::Index;
 use crate::manifest::{DataFile, FileContent};
 use crate::puffin::DeletionVector;
 use crate::record::FixedEncoding;
@@ -55,6 +56,9 @@ pub struct SnapshotTransaction {
     pub(super) is_compaction: bool,
     pub(super) allows_new_equality_deletes: bool,
     pub(super) checks_adds: bool,
+    /// `None` is the table's own index, and `Some(None)` is none.
+    index: Option<Option<Index>>,
+    updates_index: bool,
     pub(super) fixed_encoding: Option<FixedEncoding>,
 }
 
@@ -207,10 +211,34 @@ impl SnapshotTransaction {
         self
     }
 
-    /// Makes the commit refuse an added path that the table has already. This reads every manifest.
+    /// Makes the commit refuse an added path that the table has already. This reads every manifest
+    /// that the index does not rule out.
     pub fn check_adds(&mut self) -> &mut Self {
         self.checks_adds = true;
         self
+    }
+
+    /// Names the [index](crate::index) by which the commit finds files without reading every
+    /// manifest, or with `None` has it use none. The default is [the table's own](Index::of).
+    pub fn set_index(&mut self, index: Option<&Index>) -> &mut Self {
+        self.index = Some(index.cloned());
+        self
+    }
+
+    pub(super) fn index(&self, table: &TableMetadata) -> Option<Index> {
+        self.index.clone().unwrap_or_else(|| Some(Index::of(table)))
+    }
+
+    /// Has a [`Catalog`](crate::Catalog::commit_transaction) add the commit's manifests to that
+    /// index afterwards, creating it if need be. If that fails, the commit stands and the index is
+    /// stale. To see the error, call [`Table::update_index`] yourself instead.
+    pub fn update_index(&mut self) -> &mut Self {
+        self.updates_index = true;
+        self
+    }
+
+    pub(crate) fn index_to_update(&self, table: &TableMetadata) -> Option<Index> {
+        self.updates_index.then(|| self.index(table))?
     }
 
     /// Chooses how `fixed[N]` partition values are written, if the branch has no manifest with

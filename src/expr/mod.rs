@@ -61,8 +61,11 @@ pub use literal::Literal;
 pub use pruner::Pruner;
 pub use unbound::{Expr, Operator, Predicate, View};
 
-pub(crate) use bound::BoundFilter;
+pub(crate) use bound::{BoundFilter, BoundLeaf};
 pub(crate) use partition_set::PartitionSet;
+pub(crate) use predicate::BoundPredicate;
 pub(crate) use pruner::Verdict;
 pub(crate) use pruners::Pruners;
 pub(crate) use range::{ColumnMetrics, Range, order};
+pub(crate) use resolve::column_id;
+pub(crate) use tree::{Outcome, Tree};

@@ -63,6 +63,15 @@ impl Test {
         }
     }
 
+    /// Whether every value between two that pass passes too.
+    pub(crate) fn is_interval(&self) -> bool {
+        match self {
+            Self::In(set) => set.len() <= 1,
+            Self::NotIn(_) | Self::NotStartsWith(_) => false,
+            _ => true,
+        }
+    }
+
     /// Whether the test can give `result` for some value between the bounds.
     #[inline(always)]
     fn may_give(&self, result: bool, lower: Option<&Value<'_>>, upper: Option<&Value<'_>>) -> bool {

@@ -166,7 +166,7 @@ impl<'a> Range<'a> {
     /// Decodes a pair of bounds, unless one is malformed or NaN, or they are inverted. A writer
     /// that gets these wrong is not trusted about the column at all.
     #[inline]
-    fn of_bounds(
+    pub(crate) fn of_bounds(
         lower: Option<&'a [u8]>,
         upper: Option<&'a [u8]>,
         field_type: &Type,
@@ -217,12 +217,6 @@ impl<'a> Range<'a> {
             nans,
             values,
         }
-    }
-
-    pub(crate) fn borrowed(&self) -> Range<'_> {
-        let (lower, upper) =
-            (self.lower.as_ref().map(Value::borrowed), self.upper.as_ref().map(Value::borrowed));
-        Range { lower, upper, ..*self }
     }
 
     /// The range of a transform's results, given that this is the range of a `source` column.
@@ -283,14 +277,5 @@ impl Range<'static> {
         self.nulls &= other.nulls;
         self.nans &= other.nans;
         self.values &= other.values;
-    }
-
-    /// The bytes that the bounds hold outside the range itself.
-    pub(crate) fn heap_bytes(&self) -> usize {
-        let bytes = |bound: &Value<'_>| match bound {
-            Value::String(_) | Value::Binary(_) => bound.with_bytes(<[u8]>::len),
-            _ => 0,
-        };
-        self.lower.iter().chain(&self.upper).map(bytes).sum()
     }
 }

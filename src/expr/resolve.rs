@@ -1,8 +1,8 @@
 //! Finding a filter's columns in a schema.
 
-use super::column::Reference;
+use super::column::{Column, Reference};
 use crate::error::{Error, Result, ensure, err, quoted};
-use crate::types::{Field, Schema, Type};
+use crate::types::{Field, Schema, Transform, Type};
 
 /// A column that was found.
 pub(super) struct Resolved<'a> {
@@ -147,4 +147,12 @@ fn unknown(schema: &Schema, wanted: &[String]) -> Error {
         quoted(wanted.join(".")),
         nearest.join(", ")
     )
+}
+
+/// The field id of a column, which must be named without a transform.
+pub(crate) fn column_id(schema: &Schema, column: &Column) -> Result<i32> {
+    let is_plain = *column.transform() == Transform::Identity;
+    ensure!(is_plain, InvalidInput, "{column} is not a column, but a transform of one");
+    let field = resolve(schema, &column.reference, false)?.field();
+    field.map(Field::id).ok_or_else(|| err!(InvalidInput, "{column} is a part of a variant"))
 }

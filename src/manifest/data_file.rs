@@ -66,6 +66,18 @@ const BOUNDS: [i32; 2] = [LOWER_BOUNDS, UPPER_BOUNDS];
 const NOT_METRICS: [i32; 4] = [PARTITION, KEY_METADATA, SPLIT_OFFSETS, EQUALITY_IDS];
 
 impl DataFile<'_> {
+    /// The partition, key metadata, a metric map or a list, by its field id.
+    #[inline]
+    pub(crate) fn encoded_field(&self, id: i32) -> Option<Array<'_>> {
+        self.encoded.get(id)
+    }
+
+    /// The column sizes, value counts, null counts and NaN counts.
+    #[inline]
+    pub(crate) fn all_counts(&self) -> [Counts<'_>; 4] {
+        COUNTS.map(|id| Counts::new(self.encoded.get(id)))
+    }
+
     /// False if the manifest did not store every field of the spec. A null in the partition tuple
     /// may then stand for any value.
     #[inline]
@@ -105,7 +117,7 @@ impl DataFile<'_> {
     }
 
     /// An owned copy with the metrics of only the columns in `keep`, which must be sorted.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn trimmed(&self, keep: &[i32]) -> DataFile<'static> {
         let mut encoded = self.encoded.select(NOT_METRICS.into_iter());
         if !keep.is_empty() {

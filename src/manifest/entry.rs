@@ -161,7 +161,7 @@ impl<'a> ManifestEntry<'a> {
     }
 
     /// An owned copy with the metrics of only the columns in `keep`, which must be sorted.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn trimmed(&self, keep: &[i32]) -> ManifestEntry<'static> {
         self.with_file(self.status, self.data_file.trimmed(keep))
     }
@@ -171,6 +171,15 @@ impl<'a> ManifestEntry<'a> {
     pub(crate) fn shift_row_id(&mut self, rows: i64) -> Option<()> {
         let id = self.data_file.scalars.first_row_id.as_mut()?;
         id.checked_add(rows).map(|shifted| *id = shifted)
+    }
+
+    /// Sets or clears the snapshot id and the two sequence numbers.
+    #[inline(always)]
+    pub(crate) fn with_optional_numbers(
+        self,
+        [snapshot_id, sequence_number, file_sequence_number]: [Option<i64>; 3],
+    ) -> Self {
+        Self { snapshot_id, sequence_number, file_sequence_number, ..self }
     }
 
     #[inline(always)]

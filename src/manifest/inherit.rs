@@ -6,7 +6,7 @@ use crate::error::{Result, err};
 /// The values for a manifest's entries to inherit, and the running count of row ids. The default
 /// inherits nothing.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Inheritance {
+pub(crate) struct Inheritance {
     snapshot_id: Option<i64>,
     pub(super) spec_id: Option<i32>,
     /// The sequence number that added entries inherit.
@@ -43,12 +43,12 @@ struct Expected {
 
 impl Inheritance {
     /// Every file in a version 1 manifest has the sequence number 0.
-    pub(super) fn v1() -> Self {
+    pub(crate) fn v1() -> Self {
         Self { added_sequence_number: Some(0), other_sequence_number: Some(0), ..Self::default() }
     }
 
     /// Adds the values that the list entry `manifest` provides.
-    pub(super) fn with(self, manifest: &ManifestFile) -> Self {
+    pub(crate) fn with(self, manifest: &ManifestFile) -> Self {
         let number = manifest.sequence_number();
 
         Self {
@@ -77,7 +77,7 @@ impl Inheritance {
 
     /// Fills in the entry's missing values. Entries must be passed in order, for their row ids.
     #[inline(always)]
-    pub(super) fn apply(&mut self, entry: &mut ManifestEntry<'_>) -> Result<()> {
+    pub(crate) fn apply(&mut self, entry: &mut ManifestEntry<'_>) -> Result<()> {
         let number = match entry.status() {
             Status::Added => self.added_sequence_number,
             _ => self.other_sequence_number,
@@ -105,6 +105,16 @@ impl Inheritance {
             RowIds::Cleared => file.first_row_id = None,
             _ => {}
         }
+        Ok(())
+    }
+
+    /// Goes on as if the entries before the next one had inherited `count` row ids.
+    #[inline]
+    pub(crate) fn skip_row_ids_to(&mut self, count: i64) -> Result<()> {
+        if let RowIds::From(first) = self.row_ids {
+            first.checked_add(count).ok_or_else(|| err!(Corrupt, "row ids overflow"))?;
+        }
+        self.inherited_row_ids = count;
         Ok(())
     }
 

@@ -40,6 +40,7 @@ pub use rolling::RollingManifestWriter;
 pub use summary::FieldSummary;
 pub use writer::{ManifestWriter, WrittenManifest, write_manifest};
 
+pub(crate) use inherit::Inheritance;
 pub(crate) use reader::ManifestPart;
 pub(crate) use stats::ManifestStats;
 pub(crate) use summary::Summarizer;

@@ -76,8 +76,7 @@ impl<'a> ManifestReader<'a> {
     fn open(header: FileHeader<'a>, fixed_encoding: Option<FixedEncoding>) -> Self {
         let mut records = header.records(|row| ManifestEntry::from_row(row).map(drop));
         records.fixed = fixed_encoding.unwrap_or_default();
-        let is_v1 = header.format_version() == FormatVersion::V1
-            && !header.plan.has_column(SEQUENCE_NUMBER);
+        let is_v1 = implies_sequence_number(&header);
         let inheritance = if is_v1 { Inheritance::v1() } else { Inheritance::default() };
         Self { header, records, fixed_encoding, inheritance, entries_read: 0, tuple_order: None }
     }
@@ -228,6 +227,11 @@ impl<'a> ManifestReader<'a> {
         Self { tuple_order: None, ..self }
     }
 
+    /// Whether the manifest has format version 1, where every sequence number is 0.
+    pub(crate) fn implies_sequence_number(&self) -> bool {
+        implies_sequence_number(&self.header)
+    }
+
     /// How many entries the whole manifest has, once this reader has reached its end.
     pub(crate) fn entries_read(&self) -> i64 {
         self.entries_read
@@ -264,6 +268,10 @@ impl<'a> ManifestReader<'a> {
     pub(crate) fn last_inherited_row_id(&self) -> bool {
         self.inheritance.last_inherited_row_id
     }
+}
+
+fn implies_sequence_number(header: &FileHeader<'_>) -> bool {
+    header.format_version() == FormatVersion::V1 && !header.plan.has_column(SEQUENCE_NUMBER)
 }
 
 impl fmt::Debug for ManifestReader<'_> {

@@ -72,7 +72,8 @@ impl Serialize for DataFile<'_> {
             referenced_data_file: self.referenced_data_file().map(Cow::from),
             content_offset: self.content_offset(),
             content_size_in_bytes: self.content_size_in_bytes(),
-            is_trimmed: self.scalars.is_trimmed,
+            // The form cannot say that a partition value is unknown. This keeps writers refusing it.
+            is_trimmed: self.scalars.is_trimmed || !self.has_whole_partition(),
         };
         fields.serialize(serializer)
     }

@@ -114,6 +114,11 @@ impl EncodedFields<'_> {
     /// An owned copy of the fields in `ids`, allocated at its exact size.
     #[inline]
     pub(crate) fn select(&self, ids: impl Iterator<Item = i32> + Clone) -> EncodedFields<'static> {
+        if let Self::Packed(present, packed) = self
+            && present & !ids.clone().map(bit).sum::<u64>() == 0
+        {
+            return EncodedFields::Packed(*present, packed.to_vec().into());
+        }
         let fields = ids.filter_map(|id| Some((id, self.get(id)?)));
         let size = fields.clone().map(|(_, field)| HEADER_BYTES + field.bytes.len()).sum();
         let (mut present, mut packed) = (0, Vec::with_capacity(size));
@@ -167,5 +172,44 @@ fn find(mut packed: &[u8], id: i32) -> Option<Array<'_>> {
             return Some(Array { count: usize::from_ne_bytes(*words.first_chunk()?), bytes });
         }
         packed = rest;
+    }
+}
+
+/// A buffer for putting encoded fields together, which can be reused from one file to the next.
+#[derive(Default)]
+pub(crate) struct FieldBuffer {
+    present: u64,
+    packed: Vec<u8>,
+}
+
+impl FieldBuffer {
+    #[inline]
+    pub(crate) fn clear(&mut self) {
+        self.present = 0;
+        self.packed.clear();
+    }
+
+    /// Adds the field `id`, which the buffer must not have yet.
+    #[inline(always)]
+    pub(crate) fn push(&mut self, id: i32, field: Array<'_>) {
+        self.present |= bit(id);
+        self.packed.extend_from_slice(&header(id, field.count, field.bytes.len()));
+        self.packed.extend_from_slice(field.bytes);
+    }
+
+    /// Like [`push`](Self::push), where `put` appends the items and returns how many they are.
+    #[inline(always)]
+    pub(crate) fn push_with(&mut self, id: i32, put: impl FnOnce(&mut Vec<u8>) -> usize) {
+        self.present |= bit(id);
+        self.packed.extend_from_slice(&[0; HEADER_BYTES]);
+        let start = self.packed.len();
+        let count = put(&mut self.packed);
+        let header = header(id, count, self.packed.len() - start);
+        self.packed[start - HEADER_BYTES..start].copy_from_slice(&header);
+    }
+
+    #[inline(always)]
+    pub(crate) fn fields(&self) -> EncodedFields<'_> {
+        EncodedFields::Packed(self.present, Cow::Borrowed(&self.packed))
     }
 }

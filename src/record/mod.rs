@@ -24,7 +24,7 @@ pub(crate) use avro_json::RecordSchema;
 pub(crate) use cache::{entry_schema, plan_for};
 pub(crate) use decode::{SkipMetrics, Visitor};
 pub(crate) use encode::{Datum, encode};
-pub(crate) use encoded::EncodedFields;
+pub(crate) use encoded::{EncodedFields, FieldBuffer};
 pub(crate) use items::{Array, Item, Items};
 pub(crate) use partition::encode_partition_value;
 pub(crate) use plan::Plan;

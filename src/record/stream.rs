@@ -60,7 +60,7 @@ impl<'a> Records<'a> {
 
     /// Limits how far the file may expand, and makes large blocks share one budget between threads.
     pub(crate) fn limit_memory(&mut self) {
-        self.expansion_budget = Some(ExpansionBudget::new(self.blocks.share_of_file()));
+        self.expansion_budget = Some(ExpansionBudget::new(self.blocks.share_of_header()));
         self.decompressor.share_budget();
     }
 

@@ -1,25 +1,26 @@
 //! Deciding from the manifest list which manifests a scan must open.
 
-use super::fold::ScanContext;
-use super::{Decision, ManifestCache};
-use crate::expr::Range;
+use super::Decision;
+use super::context::ScanContext;
+use crate::index::{IndexReader, Summary};
 use crate::manifest::ManifestContent;
 use crate::table::ListedManifest;
 
 /// What was decided about one manifest.
 pub(super) struct Choice {
     pub(super) decision: Decision,
-    /// Whether the cache lacks its ranges for some of the filter's columns.
-    pub(super) fills_cache: bool,
     /// The reason, if the scan is to explain.
     pub(super) reason: Option<String>,
 }
 
 pub(super) struct Chooser<'a> {
     pub(super) context: &'a ScanContext,
-    pub(super) cache: Option<&'a ManifestCache>,
+    pub(super) index: Option<&'a IndexReader>,
     pub(super) explain: bool,
 }
+
+/// The reason for a manifest that is skipped whatever its bounds.
+const NO_ROW: &str = "the filter matches no row";
 
 impl Chooser<'_> {
     /// One choice for each manifest, in their order.
@@ -37,9 +38,9 @@ impl Chooser<'_> {
         choices
     }
 
-    /// Tries the counts, then the partition summaries, then the cache.
+    /// Tries the counts, then the partition summaries, then the column summaries of the cache and
+    /// of the index.
     fn choose(&self, manifest: &ListedManifest) -> Choice {
-        const NO_ROW: &str = "the filter matches no row";
         let (file, filter) = (&manifest.file, &self.context.filter);
         if !file.may_have_live_files() {
             return self.choice(Decision::SkippedByCounts, || None, "it has no live file");
@@ -51,17 +52,31 @@ impl Chooser<'_> {
         if pruner.is_some_and(|pruner| !pruner.may_match_manifest(file)) {
             return self.choice(Decision::SkippedBySummaries, by_summaries, NO_ROW);
         }
-        let opened = || {
-            self.choice(Decision::Opened, by_summaries, "the filter says nothing of its partitions")
+        let ids = || filter.columns.iter().map(|column| column.id);
+        let by_cache = || {
+            let skip = |all: &[Summary<'_>]| self.skip(Decision::SkippedByCache, |slot| all[slot]);
+            self.context.cache.as_ref()?.with_summaries(file, ids(), skip)
         };
-        let Some(cache) = self.cache else { return opened() };
-        cache.with_ranges(file, filter, |ranges| {
-            let range_of = |slot: usize| ranges[slot].map_or(Range::UNKNOWN, Range::borrowed);
-            match filter.may_match(range_of) {
-                true => Choice { fills_cache: ranges.iter().any(Option::is_none), ..opened() },
-                false => self.choice(Decision::SkippedByCache, || filter.explain(range_of), NO_ROW),
-            }
+        let by_index = || {
+            let (index, slot) = (self.index?, self.index?.find(file)?);
+            self.skip(Decision::SkippedByIndex, |column| {
+                index.summary(slot, filter.columns[column].id)
+            })
+        };
+        by_cache().or_else(by_index).unwrap_or_else(|| {
+            self.choice(Decision::Opened, by_summaries, "the filter says nothing of its partitions")
         })
+    }
+
+    /// The choice to skip a manifest, if the summaries of the filter's columns rule it out.
+    fn skip<'s>(
+        &self,
+        decision: Decision,
+        summary: impl Fn(usize) -> Summary<'s>,
+    ) -> Option<Choice> {
+        let filter = &self.context.filter;
+        let range = |slot: usize| summary(slot).range(&filter.columns[slot].field_type);
+        (!filter.may_match(range)).then(|| self.choice(decision, || filter.explain(range), NO_ROW))
     }
 
     /// `reason` is called only if the scan is to explain. `otherwise` stands in if it gives none.
@@ -72,6 +87,6 @@ impl Chooser<'_> {
         otherwise: &str,
     ) -> Choice {
         let reason = self.explain.then(|| reason().unwrap_or_else(|| otherwise.into()));
-        Choice { decision, fills_cache: false, reason }
+        Choice { decision, reason }
     }
 }

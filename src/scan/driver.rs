@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::reads::{Reads, read};
+use super::job::Fetched;
+use super::reads::Reads;
 use super::{FileScanTask, Job, JobOutput, JobPart, Planner, ScanReport};
 use crate::error::{Result, err};
 use crate::storage::{Executor, Step, Storage, Work};
@@ -38,16 +39,22 @@ enum State {
 struct Workers {
     storage: Arc<dyn Storage>,
     reads: Option<Reads>,
-    executor: Executor<'static, Result<JobOutput>>,
+    executor: Executor<'static, JobOutput>,
     /// How many jobs or parts may be started ahead of the caller.
     window: usize,
 }
 
 impl Tasks {
-    pub(super) fn new(planner: Planner, storage: Arc<dyn Storage>, threads: usize) -> Self {
+    /// `reads` is how many reads to keep in flight.
+    pub(super) fn new(
+        planner: Planner,
+        storage: Arc<dyn Storage>,
+        threads: usize,
+        reads: usize,
+    ) -> Self {
         let threads = threads.min(MAX_THREADS);
         let window = if threads > 1 { 4 * threads } else { 1 };
-        let (reads, executor) = (Reads::new(&storage), Executor::detached(threads, window));
+        let (reads, executor) = (Reads::new(&storage, reads), Executor::detached(threads, window));
         let state = State::Running(Box::new(Workers { storage, reads, executor, window }));
         Self { planner, state, ready: Vec::new().into_iter() }
     }
@@ -62,7 +69,7 @@ impl Tasks {
         let (batch, state) = match std::mem::replace(&mut self.state, State::Interrupted) {
             State::Running(mut workers) => {
                 let output = workers.next_output(&mut self.planner);
-                match output.map(|output| self.planner.complete(output?)) {
+                match output.map(|output| self.planner.complete(output)) {
                     batch @ Some(Ok(_)) => (batch, State::Running(workers)),
                     last => (last, State::Ended),
                 }
@@ -79,19 +86,19 @@ impl Tasks {
 }
 
 impl Workers {
-    fn next_output(&mut self, planner: &mut Planner) -> Option<Result<JobOutput>> {
+    fn next_output(&mut self, planner: &mut Planner) -> Option<JobOutput> {
         while let started = self.executor.len()
             && started < self.window
         {
             if let Some(reads) = &mut self.reads {
-                let Some((job, bytes)) = reads.next(planner, started == 0) else { break };
-                self.executor.submit(move || run(job, bytes));
+                let Some((job, fetched)) = reads.next(planner, started == 0) else { break };
+                self.executor.submit(move || run(job, fetched));
             } else {
                 let Some(job) = planner.next_job() else { break };
                 let storage = Arc::clone(&self.storage);
                 self.executor.submit(move || {
-                    let bytes = read(&*storage, &job);
-                    run(job, bytes)
+                    let fetched = job.fetch(&*storage);
+                    run(job, fetched)
                 });
             }
         }
@@ -99,13 +106,11 @@ impl Workers {
     }
 }
 
-/// Runs a small job, and splits a large one so that other threads can help.
-fn run(job: Job, bytes: Result<Vec<u8>>) -> Step<'static, Result<JobOutput>> {
-    let work = |part: JobPart| -> Work<'static, _> { Box::new(|| Step::Done(Ok(part.run()))) };
-    match bytes.map(|bytes| <[JobPart; 1]>::try_from(job.split(bytes))) {
-        Ok(Ok([whole])) => Step::Done(Ok(whole.run())),
-        Ok(Err(parts)) => Step::Split(parts.into_iter().map(work).collect()),
-        Err(error) => Step::Done(Err(error)),
+fn run(job: Job, fetched: Fetched) -> Step<'static, JobOutput> {
+    let work = |part: JobPart| -> Work<'static, _> { Box::new(|| Step::Done(part.run())) };
+    match job.run_or_split(fetched) {
+        Ok(output) => Step::Done(output),
+        Err(parts) => Step::Split(parts.into_iter().map(work).collect()),
     }
 }
 

@@ -1,17 +1,18 @@
 //! Planning scans: from a snapshot and a filter to the files to read, with their deletes.
 
-mod cache;
 mod choice;
+mod context;
 mod driver;
 mod fold;
 mod job;
 mod options;
+mod parts;
 mod planner;
 mod reads;
 mod report;
+mod sources;
 mod task;
 
-pub use cache::ManifestCache;
 pub use driver::Tasks;
 pub use job::{Job, JobOutput, JobPart};
 pub use options::Scan;

@@ -2,13 +2,16 @@
 
 use std::sync::Arc;
 
-use super::fold::ScanContext;
-use super::{ManifestCache, Planner, Tasks};
+use super::context::ScanContext;
+use super::{Planner, Tasks};
 use crate::error::{Result, err, quoted};
 use crate::expr::{BindOptions, BoundFilter, Expr, Pruners};
+use crate::index::Index;
+use crate::index::cache::ManifestCache;
 use crate::storage::cores;
 use crate::table::{Columns, Snapshot, Table, TableMetadata};
 use crate::types::Schema;
+use crate::walk::KeyColumns;
 
 /// A scan to be planned: a snapshot, a filter and some options.
 ///
@@ -34,6 +37,7 @@ pub struct Scan<'a, T = Table> {
     residuals: bool,
     statistics: Vec<i32>,
     cache: Option<ManifestCache>,
+    index: Option<Index>,
     explain: bool,
     threads: Option<usize>,
 }
@@ -71,6 +75,7 @@ impl<'a, T> Scan<'a, T> {
             residuals: false,
             statistics,
             cache: None,
+            index: None,
             explain: false,
             threads: None,
         }
@@ -121,9 +126,15 @@ impl<'a, T> Scan<'a, T> {
         self
     }
 
-    /// Skips manifests by the bounds that `cache` holds for them, and adds those of the ones opened.
+    /// Takes manifests and the manifest list from `cache` where it has them, and adds those read.
     pub fn cache(self, cache: &ManifestCache) -> Self {
         Self { cache: Some(cache.clone()), ..self }
+    }
+
+    /// Takes manifests from an [index](crate::index) where it has them. A cache is tried first, and
+    /// gains only the manifests that are read from their own files.
+    pub fn index(self, index: &Index) -> Self {
+        Self { index: Some(index.clone()), ..self }
     }
 
     /// Records in the [report](super::ScanReport::manifests) why each manifest was opened or not.
@@ -156,12 +167,14 @@ impl<'a, T> Scan<'a, T> {
         }
         let context = ScanContext {
             pruners: Pruners::new(Arc::clone(&filter), metadata.specs()),
+            key_columns: KeyColumns::of(metadata),
+            cache: self.cache,
             residuals: self.residuals,
             specs: metadata.specs().into(),
             filter,
             statistics: self.statistics,
         };
-        Planner::new(context, metadata, snapshot, self.cache, self.explain)
+        Planner::new(context, metadata, snapshot, self.index.as_ref(), self.explain)
     }
 
     fn resolve(&self) -> Result<(Option<&'a Snapshot>, &'a Schema)> {
@@ -204,6 +217,9 @@ impl Scan<'_> {
     pub fn plan(self) -> Result<Tasks> {
         let threads = self.threads.unwrap_or_else(cores);
         let storage = self.table.shared_storage();
-        Ok(Tasks::new(self.planner()?, storage, threads))
+        let of_index =
+            self.index.as_ref().map_or(1, |index| index.storage(&*storage).concurrency());
+        let reads = storage.concurrency().max(of_index);
+        Ok(Tasks::new(self.planner()?, storage, threads, reads))
     }
 }

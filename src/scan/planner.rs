@@ -1,26 +1,30 @@
 //! The planner: a state machine that its caller feeds with files.
 
-use std::collections::{BTreeMap, HashMap, VecDeque};
+use std::collections::{HashMap, VecDeque};
 use std::fmt;
 use std::sync::Arc;
 
 use super::choice::{Choice, Chooser};
-use super::fold::{ChosenManifest, PartOutput, ScanContext};
-use super::job::{Contents, Input};
-use super::{
-    Decision, FileScanTask, Job, JobOutput, ManifestCache, ManifestDecision, PruningCounts,
-    ScanReport,
-};
-use crate::error::{Result, ensure, err, quoted};
-use crate::expr::Range;
-use crate::manifest::{ManifestContent, ManifestEntry};
-use crate::table::{ListedManifest, Snapshot, TableMetadata};
-use crate::walk::{DeleteIndex, KeyColumns};
+use super::context::{DataContext, ScanContext};
+use super::fold::{PartOutput, Selection};
+use super::job::{Contents, ENTRIES_PER_PART, Input};
+use super::parts::PartialManifest;
+use super::sources::{Chosen, Source, Sources};
+use super::{Decision, FileScanTask, Job, JobOutput, ManifestDecision, ScanReport};
+use crate::error::{Result, ensure};
+use crate::index::{Columnar, DeletesByPath, Index, IndexReader, ListKey};
+use crate::manifest::{ManifestContent, ManifestEntry, ManifestFile};
+use crate::storage::in_file;
+use crate::table::{ManifestList, Snapshot, TableMetadata};
+use crate::walk::DeleteIndex;
 
 /// Plans a scan without any I/O of its own: it hands out [`Job`]s and takes their outputs back.
 ///
 /// First comes the manifest list, then all the delete manifests, then the data manifests. Within a
 /// round, jobs may be fetched and run at the same time. Drop the planner to stop early.
+///
+/// With a cache or an index, a job may need only a [range](Job::range) of its file, or none of it.
+/// Giving it the whole file always works, but wastes the read.
 ///
 /// Locations are as the table records them, so for a copied table, replace
 /// [`TableMetadata::location`] with the copy's. If a read fails, try it again or drop the planner.
@@ -48,34 +52,31 @@ use crate::walk::{DeleteIndex, KeyColumns};
 /// ```
 pub struct Planner {
     context: Arc<ScanContext>,
-    cache: Option<ManifestCache>,
+    index: Option<IndexReader>,
     explain: bool,
     report: ScanReport,
+    stage: Stage,
     /// The jobs of this round that have not been handed out yet.
     ready: VecDeque<Input>,
     /// How many jobs of this round are not complete, whether handed out or not.
     unfinished: usize,
-    /// The data manifests. They are read last, since a task needs all the deletes to be known.
-    next_round: Vec<ChosenManifest>,
-    /// The delete files found so far.
+    /// The manifests of this stage that have no job yet, and what their jobs are to share.
+    sources: Sources,
+    data: Arc<DataContext>,
+    /// The delete files found so far, and the manifests that have more of them.
     deletes: Vec<ManifestEntry<'static>>,
-    key_columns: KeyColumns,
+    undecoded_deletes: Vec<(ManifestFile, Arc<Columnar>)>,
     /// The manifests of which some parts are complete, by their index in the list.
     partial: HashMap<usize, PartialManifest>,
     failed: bool,
 }
 
-/// A manifest of which some parts are complete. Parts are taken in order, because row ids run on
-/// from one to the next.
-#[derive(Default)]
-struct PartialManifest {
-    next_part: usize,
-    /// The parts that were completed before their turn.
-    early: BTreeMap<usize, Box<PartOutput>>,
-    inherited_row_ids: i64,
-    entries: i64,
-    live_entries: i64,
-    ranges: Vec<Range<'static>>,
+enum Stage {
+    /// The list, once it is read, from which manifests are to be chosen.
+    List(Option<Arc<ManifestList>>),
+    /// Delete manifests are being read. The data manifests wait, since a task needs all deletes.
+    Deletes(Vec<Chosen>),
+    Data,
 }
 
 impl Planner {
@@ -83,35 +84,39 @@ impl Planner {
         context: ScanContext,
         metadata: &TableMetadata,
         snapshot: Option<&Snapshot>,
-        cache: Option<ManifestCache>,
+        index: Option<&Index>,
         explain: bool,
     ) -> Result<Self> {
+        let snapshot_id = snapshot.map(Snapshot::snapshot_id);
         let mut planner = Self {
             context: Arc::new(context),
-            cache,
+            index: index.filter(|_| snapshot.is_some()).map(|it| IndexReader::new(it, metadata)),
             explain,
-            report: ScanReport {
-                snapshot_id: snapshot.map(Snapshot::snapshot_id),
-                ..ScanReport::default()
-            },
+            report: ScanReport { snapshot_id, ..ScanReport::default() },
+            stage: Stage::List(None),
             ready: VecDeque::new(),
             unfinished: 0,
-            next_round: Vec::new(),
+            sources: Sources::default(),
+            data: Arc::default(),
             deletes: Vec::new(),
-            key_columns: KeyColumns::of(metadata),
+            undecoded_deletes: Vec::new(),
             partial: HashMap::new(),
             failed: false,
         };
-        match snapshot {
-            Some(snapshot) if snapshot.manifest_list().is_some() => {
-                planner.start_round([Input::List(Arc::new(snapshot.clone()))]);
+        let Some(snapshot) = snapshot else { return Ok(planner) };
+        if let Some(location) = snapshot.manifest_list() {
+            let key = ListKey::new(metadata, snapshot);
+            match planner.context.cache.as_ref().and_then(|cache| cache.list(location, &key)) {
+                Some(list) => planner.take_list(location, list),
+                None => planner.push(Input::List(Arc::new((snapshot.clone(), key)))),
             }
-            Some(snapshot) => {
-                planner.choose(snapshot.unlisted_manifests()?);
-                planner.advance()?;
-            }
-            None => {}
+        } else {
+            let list =
+                ManifestList { manifests: snapshot.unlisted_manifests()?, warnings: Vec::new() };
+            planner.stage = Stage::List(Some(Arc::new(list)));
         }
+        planner.push_index_reads();
+        planner.advance()?;
         Ok(planner)
     }
 
@@ -139,26 +144,33 @@ impl Planner {
         self.report.bytes_read += output.bytes_read;
         let mut tasks = Vec::new();
         match output.contents? {
-            Contents::List(snapshot, list) => {
-                self.unfinished -= 1;
-                for warning in list.warnings {
-                    self.report.warn(snapshot.manifest_list().unwrap_or_default(), warning);
+            Contents::List(location, list) => self.take_list(&location, list),
+            Contents::Index(response) => {
+                if let Some(index) = &mut self.index {
+                    index.receive(response);
                 }
-                self.choose(list.manifests);
             }
-            Contents::Part { chosen, index, parts, output } => {
-                let mut partial = self.partial.remove(&chosen.index).unwrap_or_default();
-                partial.early.insert(index, output);
-                while let Some(output) = partial.early.remove(&partial.next_part) {
-                    self.take_part(&chosen, &mut partial, *output, &mut tasks)?;
+            Contents::Selected(content, part) => self.take_part(content, *part, &mut tasks),
+            Contents::Part { chosen: (number, manifest), index, parts, output } => {
+                let (file, mut partial) =
+                    (&manifest.file, self.partial.remove(&number).unwrap_or_default());
+                partial.insert(index, output);
+                while let Some(part) = partial.take_next().map_err(in_file(file.manifest_path()))? {
+                    self.take_part(file.content(), *part, &mut tasks);
                 }
-                if partial.next_part < parts {
-                    self.partial.insert(chosen.index, partial);
+                if partial.parts_taken < parts {
+                    self.partial.insert(number, partial);
+                    // The job is not complete until its other parts are.
+                    self.unfinished += 1;
                 } else {
-                    self.finish_manifest(&chosen, partial);
+                    self.report.counts_of(file.content()).manifests_opened += 1;
+                    if let Some(warning) = partial.warning(file) {
+                        self.report.warn(file.manifest_path(), warning);
+                    }
                 }
             }
         }
+        self.unfinished -= 1;
         self.advance()?;
         self.failed = false;
         Ok(tasks)
@@ -174,120 +186,136 @@ impl Planner {
         &self.report
     }
 
-    fn start_round(&mut self, jobs: impl IntoIterator<Item = Input>) {
-        self.ready.extend(jobs);
-        self.unfinished = self.ready.len();
+    fn push(&mut self, job: Input) {
+        self.ready.push_back(job);
+        self.unfinished += 1;
     }
 
-    /// Starts the round of the data manifests, once all the delete manifests are complete.
-    fn advance(&mut self) -> Result<()> {
-        if self.unfinished == 0 && !self.next_round.is_empty() {
-            let (context, deletes) = (&self.context, std::mem::take(&mut self.deletes));
-            let delete_index = Arc::new(DeleteIndex::new(
-                deletes,
-                &context.specs,
-                &self.key_columns,
-                &context.statistics,
-            )?);
-            let jobs = std::mem::take(&mut self.next_round);
-            self.start_round(
-                jobs.into_iter()
-                    .map(|job| Input::Manifest(Arc::new(job), Arc::clone(&delete_index))),
-            );
-        }
-        Ok(())
+    fn push_index_reads(&mut self) {
+        let Some(index) = &mut self.index else { return };
+        self.report.warnings.append(&mut index.take_warnings());
+        index.take_reads().into_iter().for_each(|read| self.push(Input::Index(read)));
     }
 
-    /// Decides which manifests to open, and starts the round of the delete manifests.
-    fn choose(&mut self, manifests: Vec<ListedManifest>) {
-        let (context, cache, explain) = (&*self.context, self.cache.as_ref(), self.explain);
-        let choices = Chooser { context, cache, explain }.choose_all(&manifests);
-        let mut deletes = Vec::new();
-        for (index, (manifest, choice)) in manifests.into_iter().zip(choices).enumerate() {
-            let Choice { decision, fills_cache, reason } = choice;
-            let (content, location) = (manifest.file.content(), manifest.file.manifest_path());
-            self.report.manifests.extend(reason.map(|reason| ManifestDecision {
-                location: location.into(),
-                decision,
-                reason,
-            }));
-            let counts = counts_of(&mut self.report, content);
-            counts.manifests += 1;
-            match (decision, content) {
-                (Decision::SkippedByCounts, _) => counts.manifests_skipped_by_counts += 1,
-                (Decision::SkippedBySummaries, _) => counts.manifests_skipped_by_summaries += 1,
-                (Decision::SkippedByCache, _) => counts.manifests_skipped_by_cache += 1,
-                (Decision::SkippedWithoutData, _) => counts.manifests_skipped_without_data += 1,
-                (Decision::Opened, ManifestContent::Data) => {
-                    self.next_round.push(ChosenManifest { index, manifest, fills_cache })
-                }
-                (Decision::Opened, ManifestContent::Deletes) => {
-                    deletes.push(ChosenManifest { index, manifest, fills_cache })
-                }
-            }
-        }
-        let no_deletes = Arc::new(DeleteIndex::default());
-        self.start_round(
-            deletes.into_iter().map(|job| Input::Manifest(Arc::new(job), Arc::clone(&no_deletes))),
-        );
+    fn take_list(&mut self, location: &str, list: Arc<ManifestList>) {
+        list.warnings.iter().for_each(|warning| self.report.warn(location, warning));
+        self.stage = Stage::List(Some(list));
     }
 
-    /// Adds the next part of a manifest to the plan, and its tasks to `tasks`.
+    /// Adds what some entries held to the plan, and their tasks to `tasks`.
     fn take_part(
         &mut self,
-        chosen: &ChosenManifest,
-        partial: &mut PartialManifest,
+        content: ManifestContent,
         mut part: PartOutput,
         tasks: &mut Vec<FileScanTask>,
-    ) -> Result<()> {
-        let overflow =
-            || err!(Corrupt, "{}: row ids overflow", quoted(chosen.manifest.file.manifest_path()));
-        for &task in &part.tasks_with_inherited_row_ids {
-            part.tasks[task].entry.shift_row_id(partial.inherited_row_ids).ok_or_else(overflow)?;
-        }
-        partial.inherited_row_ids = partial
-            .inherited_row_ids
-            .checked_add(part.end.inherited_row_ids)
-            .ok_or_else(overflow)?;
-        partial.ranges.resize(part.ranges.len(), Range::EMPTY);
-        partial.ranges.iter_mut().zip(&part.ranges).for_each(|(all, part)| all.widen(part));
-        partial.next_part += 1;
-        partial.entries = part.end.manifest_entries;
-        partial.live_entries += part.counts.files as i64;
-        counts_of(&mut self.report, chosen.manifest.file.content()).add_files(&part.counts);
+    ) {
+        self.report.counts_of(content).add_files(&part.counts);
         self.deletes.append(&mut part.deletes);
+        self.undecoded_deletes.append(&mut part.undecoded);
         // Usually there is one part, whose tasks then need not be copied.
         if tasks.is_empty() {
             *tasks = part.tasks;
         } else {
             tasks.append(&mut part.tasks);
         }
+    }
+
+    /// Once a round is complete, starts the next one, unless the plan is done.
+    fn advance(&mut self) -> Result<()> {
+        let mut is_done = false;
+        while self.unfinished == 0 && !is_done {
+            match &mut self.stage {
+                _ if !self.sources.is_empty() => self.push_manifests(),
+                Stage::List(list @ Some(_)) => {
+                    let columns = self.context.columns(&self.data.deletes);
+                    let is_ready =
+                        self.index.as_mut().is_none_or(|it| it.load_directories(&columns));
+                    if let Some(list) = list.take_if(|_| is_ready) {
+                        self.choose(Arc::unwrap_or_clone(list));
+                    }
+                }
+                Stage::Deletes(manifests) if !manifests.is_empty() => {
+                    self.sources = Sources::new(std::mem::take(manifests));
+                    self.data = Arc::new(self.data_context()?);
+                    self.stage = Stage::Data;
+                }
+                _ => is_done = true,
+            }
+            self.push_index_reads();
+        }
         Ok(())
     }
 
-    /// Compares a complete manifest with its counts in the list, and caches its ranges.
-    fn finish_manifest(&mut self, chosen: &ChosenManifest, partial: PartialManifest) {
-        self.unfinished -= 1;
-        counts_of(&mut self.report, chosen.manifest.file.content()).manifests_opened += 1;
-        let (file, PartialManifest { entries, live_entries, .. }) =
-            (&chosen.manifest.file, &partial);
-        if let Some((listed, listed_live)) = file.entries_count().zip(file.live_files_count())
-            && (listed, listed_live) != (*entries, *live_entries)
-        {
-            let warning = format_args!(
-                "it has {entries} entries, {live_entries} of them live, but its list counts \
-                 {listed} and {listed_live}"
-            );
-            self.report.warn(file.manifest_path(), warning);
+    /// Decides which manifests are needed, and starts on the delete manifests.
+    fn choose(&mut self, list: ManifestList) {
+        let (context, index, explain) = (&*self.context, self.index.as_ref(), self.explain);
+        let choices = Chooser { context, index, explain }.choose_all(&list.manifests);
+        let (mut data, mut deletes) = (Vec::new(), Vec::new());
+        for (number, (manifest, choice)) in list.manifests.into_iter().zip(choices).enumerate() {
+            let Choice { decision, reason } = choice;
+            let (content, location) = (manifest.file.content(), manifest.file.manifest_path());
+            let explained =
+                |reason| ManifestDecision { location: location.into(), decision, reason };
+            self.report.manifests.extend(reason.map(explained));
+            let counts = self.report.counts_of(content);
+            counts.manifests += 1;
+            counts.add_decision(decision);
+            if decision == Decision::Opened {
+                let chosen =
+                    if content == ManifestContent::Data { &mut data } else { &mut deletes };
+                chosen.push((number, Arc::new(manifest)));
+            }
         }
-        if let Some(cache) = self.cache.as_ref().filter(|_| chosen.fills_cache) {
-            cache.insert(&chosen.manifest.file, &self.context.filter, partial.ranges);
+        (self.sources, self.stage) = (Sources::new(deletes), Stage::Deletes(data));
+    }
+
+    fn data_context(&mut self) -> Result<DataContext> {
+        let ScanContext { specs, key_columns, statistics, .. } = &*self.context;
+        let deletes =
+            DeleteIndex::new(std::mem::take(&mut self.deletes), specs, key_columns, statistics)?;
+        let deletes_by_path = DeletesByPath::new(std::mem::take(&mut self.undecoded_deletes));
+        Ok(DataContext { columns: self.context.columns(&deletes), deletes, deletes_by_path })
+    }
+
+    /// Makes the jobs for the manifests whose sources are known now. Rows that need no read are
+    /// gathered into jobs of a useful size, whatever manifests they are from.
+    fn push_manifests(&mut self) {
+        let ready = self.sources.advance(&self.context, &self.data.columns, self.index.as_mut());
+        let (mut selections, mut rows_gathered) = (Vec::new(), 0);
+        for (chosen, source) in ready {
+            let (decision, columnar, rows) = match source {
+                Source::Cache(columnar, rows) => (Decision::ServedByCache, columnar, rows),
+                Source::Index(columnar, rows) => {
+                    (Decision::ServedByIndex, Arc::new(columnar), rows)
+                }
+                Source::File => {
+                    self.push_selections(&mut selections);
+                    self.push(Input::Manifest(chosen, Arc::clone(&self.data)));
+                    continue;
+                }
+            };
+            let (number, manifest) = chosen;
+            self.report.counts_of(manifest.file.content()).add_decision(decision);
+            if let Some(explained) = self.report.manifests.get_mut(number) {
+                explained.decision = decision;
+            }
+            for selection in Selection::divide(&manifest, &columnar, &rows, ENTRIES_PER_PART) {
+                if rows_gathered + selection.rows.len() > ENTRIES_PER_PART {
+                    self.push_selections(&mut selections);
+                    rows_gathered = 0;
+                }
+                rows_gathered += selection.rows.len();
+                selections.push(selection);
+            }
+        }
+        self.push_selections(&mut selections);
+    }
+
+    fn push_selections(&mut self, selections: &mut Vec<Selection>) {
+        if !selections.is_empty() {
+            self.push(Input::Selected(std::mem::take(selections), Arc::clone(&self.data)));
         }
     }
-}
-
-fn counts_of(report: &mut ScanReport, content: ManifestContent) -> &mut PruningCounts {
-    if content == ManifestContent::Data { &mut report.data } else { &mut report.deletes }
 }
 
 impl fmt::Debug for Planner {

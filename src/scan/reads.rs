@@ -2,24 +2,18 @@
 
 use std::sync::Arc;
 
+use super::job::Fetched;
 use super::{Job, Planner};
-use crate::error::Result;
-use crate::storage::{Executor, Step, Storage, in_file};
+use crate::storage::{Executor, Step, Storage};
 
 /// No more reads start while this many bytes are on their way or waiting.
 const MAX_BYTES: u64 = 256 << 20;
 const MAX_READS: usize = 1024;
 
-pub(super) fn read(storage: &dyn Storage, job: &Job) -> Result<Vec<u8>> {
-    storage.read(job.location()).map_err(in_file(job.location()))
-}
-
-type Fetched = (Job, Result<Vec<u8>>);
-
 /// Fetches the planner's jobs on threads that do nothing else, and gives them back in order.
 pub(super) struct Reads {
     storage: Arc<dyn Storage>,
-    executor: Executor<'static, Fetched>,
+    executor: Executor<'static, (Job, Fetched)>,
     max_reads: usize,
     /// The stated size of the files that are being read or wait to be taken.
     bytes: u64,
@@ -27,14 +21,14 @@ pub(super) struct Reads {
 
 impl Reads {
     /// `None` for storage that is best read by the threads that decode.
-    pub(super) fn new(storage: &Arc<dyn Storage>) -> Option<Self> {
-        let max_reads = Some(storage.concurrency().min(MAX_READS)).filter(|&most| most > 1)?;
+    pub(super) fn new(storage: &Arc<dyn Storage>, concurrency: usize) -> Option<Self> {
+        let max_reads = Some(concurrency.min(MAX_READS)).filter(|&most| most > 1)?;
         let executor = Executor::detached(max_reads, max_reads);
         Some(Self { storage: Arc::clone(storage), executor, max_reads, bytes: 0 })
     }
 
     /// The next job with its file. Without `wait`, only if it has been read already.
-    pub(super) fn next(&mut self, planner: &mut Planner, wait: bool) -> Option<Fetched> {
+    pub(super) fn next(&mut self, planner: &mut Planner, wait: bool) -> Option<(Job, Fetched)> {
         let size = |job: &Job| job.length().unwrap_or(0).min(MAX_BYTES);
         while self.executor.len() < self.max_reads
             && self.bytes < MAX_BYTES
@@ -42,10 +36,15 @@ impl Reads {
         {
             self.bytes += size(&job);
             let storage = Arc::clone(&self.storage);
-            self.executor.submit(move || {
-                let bytes = read(&*storage, &job);
-                Step::Done((job, bytes))
-            });
+            let needs_no_read = job.range().is_some_and(|range| range.is_empty());
+            let fetch = move || {
+                let fetched = job.fetch(&*storage);
+                (job, fetched)
+            };
+            match needs_no_read {
+                true => self.executor.submit_result(fetch()),
+                false => self.executor.submit(|| Step::Done(fetch())),
+            }
         }
         let fetched = if wait { self.executor.next() } else { self.executor.try_next() }?;
         self.bytes -= size(&fetched.0);

@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use crate::error::quoted;
+use crate::manifest::ManifestContent;
 
 /// What planning has seen and skipped so far.
 ///
@@ -20,7 +21,7 @@ use crate::error::quoted;
 pub struct ScanReport {
     /// The snapshot scanned, unless the table has none.
     pub snapshot_id: Option<i64>,
-    /// The bytes of the manifest list and of the manifests opened.
+    /// The bytes read: of the manifest list, the manifests opened and the index.
     pub bytes_read: u64,
     /// Data manifests and their files.
     pub data: PruningCounts,
@@ -30,11 +31,16 @@ pub struct ScanReport {
     pub manifests: Vec<ManifestDecision>,
     /// Where the list's counts or the snapshot's totals disagree with what was read. The plan has
     /// every file that was found, but the table may have lost some, so show these to the user.
+    /// Damage in the index is reported here too, though it cannot change the plan.
     /// Each names a file. Like error messages, they are safe to print and their wording may change.
     pub warnings: Vec<String>,
 }
 
 impl ScanReport {
+    pub(super) fn counts_of(&mut self, content: ManifestContent) -> &mut PruningCounts {
+        if content == ManifestContent::Data { &mut self.data } else { &mut self.deletes }
+    }
+
     pub(super) fn warn(&mut self, location: &str, warning: impl Display) {
         self.warnings.push(format!("{}: {warning}", quoted(location)));
     }
@@ -56,19 +62,39 @@ pub struct PruningCounts {
     pub manifests_skipped_by_cache: u64,
     /// The delete manifests that were not needed, because no data manifest was left.
     pub manifests_skipped_without_data: u64,
-    /// The manifests read so far.
+    /// The manifests that the index rules out.
+    pub manifests_skipped_by_index: u64,
+    /// The manifests read so far from their own files.
     pub manifests_opened: u64,
-    /// The live files in the manifests read.
+    /// The manifests whose entries came from the cache.
+    pub manifests_served_by_cache: u64,
+    /// The manifests whose entries came from the index.
+    pub manifests_served_by_index: u64,
+    /// The live files in the manifests that were opened or served.
     pub files: u64,
     /// The files that their partition values rule out.
     pub files_skipped_by_partition: u64,
-    /// The files that their metrics rule out.
+    /// The files that their metrics rule out. With a cache or an index, metrics are tried first.
     pub files_skipped_by_metrics: u64,
     /// The files that were not ruled out.
     pub files_kept: u64,
 }
 
 impl PruningCounts {
+    /// Counts a manifest that was skipped or served. One that is opened is counted when it is read.
+    pub(super) fn add_decision(&mut self, decision: Decision) {
+        *match decision {
+            Decision::Opened => return,
+            Decision::SkippedByCounts => &mut self.manifests_skipped_by_counts,
+            Decision::SkippedBySummaries => &mut self.manifests_skipped_by_summaries,
+            Decision::SkippedByCache => &mut self.manifests_skipped_by_cache,
+            Decision::SkippedByIndex => &mut self.manifests_skipped_by_index,
+            Decision::SkippedWithoutData => &mut self.manifests_skipped_without_data,
+            Decision::ServedByCache => &mut self.manifests_served_by_cache,
+            Decision::ServedByIndex => &mut self.manifests_served_by_index,
+        } += 1;
+    }
+
     pub(super) fn add_files(&mut self, other: &Self) {
         self.files += other.files;
         self.files_skipped_by_partition += other.files_skipped_by_partition;
@@ -93,6 +119,12 @@ pub enum Decision {
     SkippedByCache,
     /// It lists deletes, and every data manifest was ruled out.
     SkippedWithoutData,
+    /// The bounds in the index rule it out.
+    SkippedByIndex,
+    /// Nothing ruled it out, and its entries came from the cache.
+    ServedByCache,
+    /// Nothing ruled it out, and its entries came from the index.
+    ServedByIndex,
 }
 
 /// Why one manifest was opened or skipped.

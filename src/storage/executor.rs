@@ -89,6 +89,12 @@ impl<'a, T: Send + 'a> Executor<'a, T> {
         self.start_threads(unfinished);
     }
 
+    /// Adds a result that needed no work, in its turn.
+    pub(crate) fn submit_result(&mut self, result: T) {
+        self.shared.lock().done.insert((self.submitted, 0), Ok(result));
+        self.submitted += 1;
+    }
+
     /// The next result, if it is ready. If its work panicked, the panic goes on in the caller.
     pub(crate) fn try_next(&mut self) -> Option<T> {
         let mut queue = self.shared.lock();

@@ -47,6 +47,7 @@ impl Snapshot {
 }
 
 /// A snapshot's manifest list.
+#[derive(Clone)]
 pub(crate) struct ManifestList {
     pub(crate) manifests: Vec<ListedManifest>,
     /// Where the snapshot's totals disagree with the list.

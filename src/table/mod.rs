@@ -28,3 +28,8 @@ pub(crate) use properties::{Properties, RetryPolicy};
 pub(crate) use requirement::Requirement;
 pub(crate) use statistics::{Columns, StatisticsChecker};
 pub(crate) use update::{CommitRequest, NewSnapshot, Update};
+
+/// The time in milliseconds since 1970.
+pub(crate) fn now_ms() -> i64 {
+    jiff::Timestamp::now().as_millisecond()
+}

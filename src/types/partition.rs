@@ -104,7 +104,7 @@ impl<'a> Partition<'a> {
             out.extend_from_slice(&bytes);
         }
         let mut put_sized = |tag: u8, bytes: &[u8]| {
-            put(out, tag, bytes.len().to_le_bytes());
+            put(out, tag, (bytes.len() as u64).to_le_bytes());
             out.extend_from_slice(bytes);
         };
         let Some(value) = value else { return out.push(tag::NULL) };
@@ -139,7 +139,7 @@ fn unpack<'a>(rest: &mut &'a [u8]) -> Option<Option<Value<'a>>> {
         rest.split_off(..N)?.try_into().ok()
     }
     fn take_sized<'a>(rest: &mut &'a [u8]) -> Option<&'a [u8]> {
-        let length = usize::from_le_bytes(take(rest)?);
+        let length = usize::try_from(u64::from_le_bytes(take(rest)?)).ok()?;
         rest.split_off(..length)
     }
     Some(Some(match *rest.split_off_first()? {

@@ -138,11 +138,11 @@ struct VerifyFold<'v, 'a> {
 }
 
 impl Fold for VerifyFold<'_, '_> {
-    fn entry(&mut self, _: u64, entry: ManifestEntry<'_>) -> Result<()> {
+    fn entry(&mut self, _: u64, entry: &ManifestEntry<'_>) -> Result<()> {
         let Verifier { report, live, totals, files, .. } = self.verifier;
-        self.checker.add(report, &entry);
+        self.checker.add(report, entry);
         if entry.is_alive() {
-            live.add(report, &entry);
+            live.add(report, entry);
             totals.add(entry.data_file());
             files.add(report, entry.data_file())?;
         }

@@ -18,11 +18,38 @@ type OldestFirst = Arc<[Entry]>;
 /// A snapshot's delete files, by the data file or partition that they are for.
 #[derive(Default)]
 pub(crate) struct DeleteIndex {
-    vectors: HashMap<Box<str>, OldestFirst>,
-    positions_by_file: HashMap<Box<[u8]>, OldestFirst>,
+    by_file: HashMap<Box<[u8]>, FileDeletes>,
     positions_by_partition: HashMap<Box<[u8]>, OldestFirst>,
     /// By partition, one group for each set of key columns. Global deletes have the empty key.
     equalities: HashMap<Box<[u8]>, Vec<EqualityDeletes>>,
+}
+
+/// The deletes that are for one data file alone.
+struct FileDeletes {
+    vector: Option<OldestFirst>,
+    positions: Option<OldestFirst>,
+}
+
+impl FileDeletes {
+    fn new(mut entries: Vec<Entry>) -> Result<Self> {
+        entries.sort_unstable_by(|a, b| order_key(a).cmp(&order_key(b)));
+        let mut vectors = entries.extract_if(.., |entry| entry.data_file().is_deletion_vector());
+        let vector = vectors.next();
+        if let Some(other) = vectors.next() {
+            let data_file = other.data_file().referenced_data_file().unwrap_or_default();
+            return Err(err!(Corrupt, "{} has two deletion vectors", quoted(data_file)));
+        }
+        drop(vectors);
+        let positions = (!entries.is_empty()).then(|| entries.into());
+        Ok(Self { vector: vector.map(|vector| Arc::new([vector]) as _), positions })
+    }
+}
+
+/// Refuses a delete file that could not be matched to data files or applied.
+fn check(entry: &ManifestEntry<'_>) -> Result<()> {
+    let file = entry.data_file();
+    sequence_number(entry)?;
+    file.check_deletes(ErrorKind::Corrupt).map_err(|error| error.at(quoted(file.file_path())))
 }
 
 /// A live entry's data sequence number, without which deletes cannot be matched.
@@ -57,21 +84,18 @@ impl DeleteIndex {
         columns: &KeyColumns,
         statistics: &[i32],
     ) -> Result<Self> {
-        entries.iter().try_for_each(|entry| sequence_number(entry).map(drop))?;
+        entries.iter().try_for_each(check)?;
         // Paths settle ties, so that the order does not depend on which job finished first.
         entries.sort_unstable_by(|a, b| order_key(a).cmp(&order_key(b)));
         let is_global =
             |id| specs.iter().any(|spec| Some(spec.id()) == id && spec.is_unpartitioned());
 
-        let mut vectors: HashMap<Box<str>, OldestFirst> = HashMap::new();
         let (mut by_file, mut by_partition) =
             (HashMap::<_, Vec<Entry>>::new(), HashMap::<_, Vec<Entry>>::new());
         let mut equalities =
             HashMap::<Box<[u8]>, std::collections::BTreeMap<Vec<i32>, Vec<Entry>>>::new();
         for entry in entries {
             let (file, mut key) = (entry.data_file(), Vec::new());
-            file.check_deletes(ErrorKind::Corrupt)
-                .map_err(|error| error.at(quoted(file.file_path())))?;
             if file.content() == FileContent::EqualityDeletes {
                 let ids = file.equality_ids().map(Vec::from_iter).unwrap_or_default();
 
@@ -79,10 +103,6 @@ impl DeleteIndex {
                     file.partition_key(&mut key);
                 }
                 equalities.entry(key.into()).or_default().entry(ids).or_default().push(entry);
-            } else if file.is_deletion_vector() {
-                let data_file = file.referenced_data_file().unwrap_or_default();
-                let other = vectors.insert(data_file.into(), Arc::new([entry.trimmed(statistics)]));
-                ensure!(other.is_none(), Corrupt, "{} has two deletion vectors", quoted(data_file));
             } else if let Some(data_file) = referenced_file(file) {
                 by_file.entry(data_file.into()).or_default().push(entry.trimmed(statistics));
             } else {
@@ -90,16 +110,16 @@ impl DeleteIndex {
                 by_partition.entry(key.into()).or_default().push(entry.trimmed(statistics));
             }
         }
-        let shared = |lists: HashMap<Box<[u8]>, Vec<Entry>>| {
-            lists.into_iter().map(|(key, list)| (key, list.into())).collect()
-        };
+        let by_file = by_file.into_iter().map(|(path, all)| Ok((path, FileDeletes::new(all)?)));
         let group = |(ids, entries): (Vec<i32>, _)| {
             EqualityDeletes::new(&ids, entries, columns, statistics)
         };
         Ok(Self {
-            vectors,
-            positions_by_file: shared(by_file),
-            positions_by_partition: shared(by_partition),
+            by_file: by_file.collect::<Result<_>>()?,
+            positions_by_partition: by_partition
+                .into_iter()
+                .map(|(key, all)| (key, all.into()))
+                .collect(),
             equalities: equalities
                 .into_iter()
                 .map(|(key, sets)| (key, sets.into_iter().map(group).collect()))
@@ -115,6 +135,42 @@ impl DeleteIndex {
         entry: &ManifestEntry<'_>,
         key: &mut Vec<u8>,
     ) -> Result<DeleteRuns> {
+        self.find(entry, key, self.by_file.get(entry.data_file().file_path().as_bytes()))
+    }
+
+    /// Like [`deletes_for`](Self::deletes_for), as if the index had `more` deletes, all of which
+    /// are for this data file alone.
+    pub(crate) fn deletes_with(
+        &self,
+        entry: &ManifestEntry<'_>,
+        key: &mut Vec<u8>,
+        mut more: Vec<Entry>,
+    ) -> Result<DeleteRuns> {
+        more.iter().try_for_each(check)?;
+        if let Some(own) = self.by_file.get(entry.data_file().file_path().as_bytes()) {
+            own.vector.iter().chain(&own.positions).for_each(|list| more.extend_from_slice(list));
+        }
+        self.find(entry, key, Some(&FileDeletes::new(more)?))
+    }
+
+    pub(crate) fn is_empty(&self) -> bool {
+        self.by_file.is_empty()
+            && self.positions_by_partition.is_empty()
+            && self.equalities.is_empty()
+    }
+
+    /// The ids of the columns whose metrics a data file needs for its equality deletes to be found.
+    pub(crate) fn key_ids(&self) -> impl Iterator<Item = i32> {
+        self.equalities.values().flatten().flat_map(EqualityDeletes::key_ids)
+    }
+
+    #[inline]
+    fn find(
+        &self,
+        entry: &ManifestEntry<'_>,
+        key: &mut Vec<u8>,
+        own: Option<&FileDeletes>,
+    ) -> Result<DeleteRuns> {
         let (file, mut runs) = (entry.data_file(), DeleteRuns::new());
         key.clear();
         if !self.equalities.is_empty() || !self.positions_by_partition.is_empty() {
@@ -127,7 +183,7 @@ impl DeleteIndex {
         }
         // A vector must include the positions of all earlier position delete files, so those are
         // left out.
-        if let Some(vector) = self.vectors.get(file.file_path()) {
+        if let Some(vector) = own.and_then(|own| own.vector.as_ref()) {
             let sound = vector[0].sequence_number() >= Some(sequence_number(entry)?);
             ensure!(
                 sound,
@@ -138,10 +194,8 @@ impl DeleteIndex {
             runs.push(DeleteRun { list: Arc::clone(vector), range: 0..1 });
             return Ok(runs);
         }
-        let lists = [
-            self.positions_by_partition.get(&key[..]),
-            self.positions_by_file.get(file.file_path().as_bytes()),
-        ];
+        let lists =
+            [self.positions_by_partition.get(&key[..]), own.and_then(|own| own.positions.as_ref())];
         for list in lists.into_iter().flatten() {
             let number = Some(sequence_number(entry)?);
             let range =

@@ -40,6 +40,11 @@ impl KeyColumns {
         columns
     }
 
+    /// The latest type of a column, if it has one that filters can compare.
+    pub(crate) fn field_type(&self, id: i32) -> Option<&Type> {
+        self.0.get(&id).map(|key| &key.field_type)
+    }
+
     fn add(&mut self, fields: &[Field], outer_required: bool) {
         for field in fields {
             let (id, required) = (field.id(), outer_required && field.is_required());
@@ -106,6 +111,10 @@ impl EqualityDeletes {
         let (entries, ranges): (Vec<_>, Vec<_>) = deletes.into_iter().unzip();
         let by_age = RangeTree::in_order(&ranges);
         Self { keys, entries: entries.into(), by_age, by_keys: OnceLock::new() }
+    }
+
+    pub(super) fn key_ids(&self) -> impl Iterator<Item = i32> {
+        self.keys.iter().map(|key| key.id)
     }
 
     /// Adds the deletes that are newer than the data file and may share a key with it.

@@ -8,7 +8,7 @@ use crate::types::PartitionSpec;
 /// What is made of a manifest's entries.
 pub(crate) trait Fold {
     /// Takes each entry, deleted ones too, with its index among the entries walked.
-    fn entry(&mut self, index: u64, entry: ManifestEntry<'_>) -> Result<()>;
+    fn entry(&mut self, index: u64, entry: &ManifestEntry<'_>) -> Result<()>;
 
     /// Called before the first entry and after each one. An entry borrows from the reader, so this
     /// is the only time that a fold can look at the reader itself.
@@ -71,8 +71,12 @@ impl<'a, 's> Walk<'a, 's> {
         let reader = &mut self.reader;
         for index in 0.. {
             fold.between_entries(reader)?;
-            let Some(entry) = reader.next_entry()? else { break };
-            fold.entry(index, entry)?;
+            // An entry is large, so it is looked at where the reader put it, and not moved.
+            match reader.next_entry() {
+                Ok(Some(ref entry)) => fold.entry(index, entry)?,
+                Ok(None) => break,
+                Err(error) => return Err(error),
+            }
         }
         let (manifest_entries, inherited_row_ids) =
             (reader.entries_read(), reader.inherited_row_ids());

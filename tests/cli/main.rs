@@ -14,6 +14,7 @@ mod shell;
 mod cat;
 mod commit;
 mod conventions;
+mod index;
 #[cfg(target_os = "linux")]
 mod memory;
 mod plan;

@@ -40,6 +40,16 @@ fn a_manifest_or_list_that_repeats_one_entry_millions_of_times_is_refused() {
 }
 
 #[test]
+fn many_small_manifests_get_no_more_room_than_one_large_one() {
+    let mut builder = TableBuilder::new(V2, "id long");
+    builder.add([file("a")]).add([position_deletes(file("d"))]);
+    repeat_record(&builder, &manifest_location(1), 1, 40_000);
+    builder.manifests.extend(vec![builder.manifests[1].clone(); 500]);
+    let shell = Shell::with_table(builder.commit());
+    shell.run_capped(256, "plan t --count").says(1, &["over the limit of 512 times"]);
+}
+
+#[test]
 fn files_that_differ_only_by_a_counter_are_within_the_limit() {
     let mut builder = TableBuilder::new(V2, "id long");
     builder.options = WriteOptions::new().codec(Codec::Zstandard).level(9);

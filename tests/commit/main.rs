@@ -11,6 +11,7 @@ mod catalog;
 mod conflicts;
 mod faults;
 mod foreign;
+mod index;
 mod manifests;
 mod metadata;
 mod model;

@@ -108,6 +108,22 @@ fn merging_can_be_turned_off_and_stops_at_the_target_size() {
 }
 
 #[test]
+fn one_commit_merges_only_two_target_sizes_of_neighbours() {
+    let table = Fixture::new(V2);
+    table.set("commit.manifest-merge.enabled", false);
+    let snapshots = Vec::from_iter((10..50).map(|n| table.try_commit(adding([file(n)])).unwrap()));
+    let lengths = table.manifests(&snapshots[39]).into_iter().map(|it| it.manifest_length());
+    table.set("commit.manifest.target-size-bytes", 4 * lengths.max().unwrap());
+    table.set("commit.manifest-merge.enabled", true);
+    table.set("commit.manifest.min-count-to-merge", 2);
+    let manifests = table.manifests(&table.commit(adding([file(50)])));
+    assert_eq!(manifests.len(), 41 - 8 + 2);
+    let entries = manifests.iter().flat_map(|it| table.entries(it));
+    let paths = entries.map(|entry| entry.data_file().file_path().to_owned());
+    assert!(paths.eq((10..=50).rev().map(|n| n.to_string())));
+}
+
+#[test]
 fn many_adds_roll_over_at_the_target_size() {
     let table = Fixture::new(V3);
     table.set("commit.manifest.target-size-bytes", 50_000);

@@ -148,7 +148,7 @@ fn a_manifest_that_is_not_what_its_list_says_fails() {
 }
 
 #[test]
-fn a_planner_that_failed_is_never_done_and_teaches_the_cache_nothing() {
+fn a_planner_that_failed_is_never_done_and_caches_nothing_of_the_damaged_manifest() {
     let (builder, cache) = (builder(20), ManifestCache::new(1 << 20));
     let table = builder.table();
     let mut planner =
@@ -163,12 +163,13 @@ fn a_planner_that_failed_is_never_done_and_teaches_the_cache_nothing() {
             Err(jobs) => break jobs,
         }
     };
-    let (learnt, bytes) = (cache.bytes(), builder.storage.get(&manifest_location(1)));
+    let (before, bytes) = (cache.bytes(), builder.storage.get(&manifest_location(1)));
     let cut = last_round.pop().unwrap().run(&bytes[..block_offsets(&bytes)[1]]);
     assert_error(planner.complete(cut), ErrorKind::Corrupt, "truncated");
+    assert_eq!(cache.bytes(), before);
     let sound = last_round.pop().unwrap().run(&builder.storage.get(&manifest_location(0)));
     assert_error(planner.complete(sound), ErrorKind::InvalidInput, "already failed");
-    assert!(!planner.is_done() && cache.bytes() == learnt);
+    assert!(!planner.is_done());
 }
 
 #[test]

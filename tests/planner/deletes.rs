@@ -181,7 +181,12 @@ fn tasks_get_the_deletes_that_a_naive_matcher_finds() {
             }
             builder.commit();
         }
-        let tasks = plan(builder.table().scan().threads(1));
+        let table = builder.table();
+        let sources = Sources::of(&table);
+        for filter in ["a < 2", "p = 1 OR b IS NULL"] {
+            sources.plan(scan(&table, filter).keep_statistics([2]));
+        }
+        let tasks = sources.plan(table.scan().threads(1));
         let data = Vec::from_iter(all.iter().filter(|model| model.kind == Kind::Data));
         assert_eq!(tasks.len(), data.len());
         for (task, data) in tasks.iter().zip(data) {

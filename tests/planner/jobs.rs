@@ -72,14 +72,27 @@ fn jobs_and_their_parts_may_finish_in_any_order() {
     };
     let expected = (by_path(plan(scan(&TABLE, FILTER))), report(scan(&TABLE, FILTER)));
     let mut most_parts = 0;
-    for_seeds(10, |rng| {
-        let cache = ManifestCache::new(1 << 20);
-        let mut planner =
-            TABLE.metadata().scan().filter(parse(FILTER)).cache(&cache).planner().unwrap();
+    let (warm_cache, (index, index_storage)) = (ManifestCache::new(1 << 20), new_index());
+    plan(scan(&TABLE, FILTER).cache(&warm_cache));
+    TABLE.update_index(&index, &index::IndexOptions::new()).unwrap();
+    for_seeds(20, |rng| {
+        let mut scan = TABLE.metadata().scan().filter(parse(FILTER));
+        let source = rng.u8(..4);
+        scan = match source {
+            0 => scan.cache(&ManifestCache::new(1 << 20)),
+            1 => scan.cache(&warm_cache),
+            2 => scan.index(&index),
+            _ => scan,
+        };
+        let mut planner = scan.planner().unwrap();
         let (mut outputs, mut tasks) = (Vec::new(), Vec::new());
         while !planner.is_done() {
             while let Some(job) = planner.next_job() {
-                let bytes = TABLE.storage().read(job.location()).unwrap();
+                // A loop that knows nothing of ranges gives every job its whole file.
+                let location = job.location();
+                let bytes =
+                    TABLE.storage().read(location).or_else(|_| index_storage.read(location));
+                let bytes = bytes.unwrap();
                 if rng.u8(..4) == 0 {
                     outputs.push(thread::spawn(move || job.run(&bytes)).join().unwrap());
                 } else {
@@ -92,10 +105,10 @@ fn jobs_and_their_parts_may_finish_in_any_order() {
                 .extend(planner.complete(outputs.swap_remove(rng.usize(..outputs.len()))).unwrap());
         }
         assert!(outputs.is_empty() && planner.next_job().is_none());
-        assert!(by_path(tasks) == expected.0 && *planner.report() == expected.1);
-        // The cache has learnt the bounds of every part.
-        assert_eq!(paths(scan(&TABLE, "id IN (0, -1)").cache(&cache)), ["a", "b", "c", "0"]);
-        assert_eq!(paths(scan(&TABLE, "id >= 4999").cache(&cache)), ["a", "b", "c", "4999"]);
+        assert!(by_path(tasks) == expected.0);
+        let report = planner.report();
+        assert!(source < 3 || *report == expected.1);
+        assert_eq!(report.data.manifests_opened == 0, matches!(source, 1 | 2));
     });
     assert!(most_parts >= 3, "{most_parts}");
 }

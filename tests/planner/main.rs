@@ -11,6 +11,8 @@ mod damaged;
 mod deletes;
 mod explain;
 mod filter_json;
+mod index;
+mod index_damage;
 mod interruptions;
 mod java;
 mod jobs;

@@ -30,11 +30,14 @@ fn a_rejected_entry_allocates_nothing() {
     for filter in ["id < 0", &between, "id IN (-1, -2) OR (text LIKE 'x%' AND id IS NOT NULL)"] {
         for cached in [false, true] {
             let allocations = |table: &Table| {
-                let cache = ManifestCache::new(1 << 20);
-                let scan =
-                    if cached { scan(table, filter).cache(&cache) } else { scan(table, filter) };
+                let mut scan = scan(table, filter);
+                if cached {
+                    scan = scan.cache(&ManifestCache::new(1 << 20));
+                    plan(scan.clone());
+                }
                 let (report, usage) = measure(|| report(scan));
-                assert!(report.data.files >= 100 && report.data.files_kept == 0);
+                let is_skipped = report.data.manifests_skipped_by_cache == 1;
+                assert!((is_skipped || report.data.files >= 100) && report.data.files_kept == 0);
                 usage.allocations
             };
             // The first scan compiles the schema.
@@ -75,7 +78,7 @@ fn tasks_share_the_deletes_of_their_partition() {
 #[test]
 fn a_cache_holds_no_more_than_it_counts_and_counts_no_more_than_its_limit() {
     const LIMIT: usize = 100_000;
-    // Many small lessons, and then a few large ones that push them out.
+    // Many small manifests, and then a few large ones that push them out.
     let mut builder = TableBuilder::new(V2, "text string");
     let manifest = builder.add([bounded("a", "a", "b")]).manifests.remove(0);
     let copies = |builder: &mut TableBuilder, manifest: ManifestFile, count| {

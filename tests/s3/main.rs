@@ -258,3 +258,26 @@ fn the_command_takes_s3_locations() {
     assert_eq!(missing.status.code(), Some(1));
     assert!(String::from_utf8_lossy(&missing.stderr).contains("s3://warehouse/missing"));
 }
+
+#[test]
+#[ignore = "needs tests/s3/run"]
+fn a_new_process_plans_from_an_index_with_a_few_requests() {
+    let ((catalog, id), table) = (create_table("indexed"), "s3://warehouse/indexed");
+    for number in 0..30 {
+        catalog.commit_transaction(&id, add(number)).unwrap();
+    }
+    let plan = ["plan", table, "--json", "--filter", "id = 7"];
+    let expected = stdout(&plan);
+    assert!(stdout(&["index", table]).contains("30 added"));
+
+    let (endpoint, log) = proxy();
+    let output = command_at(&endpoint, &plan);
+    assert_eq!((output.stdout, output.stderr), (expected.into(), vec![]));
+    let requests = std::mem::take(&mut *log.lock().unwrap());
+    let count = |part: &str| requests.iter().filter(|line| line.contains(part)).count();
+    assert_eq!((count("/_index/"), count(".avro")), (4, 1), "{requests:?}");
+
+    stdout(&["index", table, "--index", "s3://warehouse/elsewhere"]);
+    let explained = stdout(&["plan", table, "--explain", "--index", "s3://warehouse/elsewhere"]);
+    assert_eq!(explained.matches("from the index").count(), 30);
+}

@@ -7,6 +7,7 @@ use iceberg_manifest::{Catalog, Snapshot, SnapshotTransaction, Table};
 
 use crate::failure::{Failure, InFile, Outcome};
 use crate::flags::FixedForm;
+use crate::index::IndexChoice;
 use crate::json::Lines;
 use crate::location::{self, Store};
 use crate::records::SnapshotJson;
@@ -40,6 +41,11 @@ pub(crate) struct Commit {
     /// How to write fixed[N] partition values, if the table has no manifest to follow
     #[arg(long, value_name = "FORM")]
     fixed_encoding: Option<FixedForm>,
+    /// Add the new manifests to the index afterwards
+    #[arg(long, conflicts_with = "no_index")]
+    update_index: bool,
+    #[command(flatten)]
+    index: IndexChoice,
     #[command(flatten)]
     store: Store,
 }
@@ -96,6 +102,10 @@ impl Commit {
         }
         if self.compaction {
             tx.mark_compaction();
+        }
+        tx.set_index(self.index.open(&self.store, table)?.as_ref());
+        if self.update_index {
+            tx.update_index();
         }
         if self.check_adds {
             tx.check_adds();

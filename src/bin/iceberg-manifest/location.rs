@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use iceberg_manifest::{DirectoryCatalog, Location, Storage, Table, TableId};
+use iceberg_manifest::index::Index;
+use iceberg_manifest::{DirectoryCatalog, LocalStorage, Location, Storage, Table, TableId};
 
 use crate::failure::{InFile, Outcome};
 
@@ -51,6 +52,17 @@ impl Store {
             Some(url) => Table::load(self.connect(url).in_file(location)?, url)?,
             None => Table::open(location)?,
         })
+    }
+
+    /// The index in `folder`, or else the table's own.
+    pub(crate) fn index(&self, folder: Option<&Path>, table: &Table) -> Outcome<Index> {
+        let Some(folder) = folder else { return Ok(Index::of(table.metadata())) };
+        let storage = match remote(folder) {
+            Some(url) => self.connect(url).in_file(folder)?,
+            None => Arc::new(LocalStorage::new()),
+        };
+        let text = folder.to_str().ok_or("the path is not UTF-8").in_file(folder)?;
+        Ok(Index::at(text).with_storage(storage))
     }
 
     #[cfg(feature = "object-store")]

@@ -4,6 +4,7 @@ mod cat;
 mod commit;
 mod failure;
 mod flags;
+mod index;
 mod json;
 mod location;
 mod plan;
@@ -38,6 +39,8 @@ enum Command {
     Verify(verify::Verify),
     /// Add files, remove files and delete rows in one snapshot, and print it
     Commit(commit::Commit),
+    /// Build or update the index from which a table is planned without inflating its manifests
+    Index(index::IndexCommand),
 }
 
 fn main() -> ExitCode {
@@ -47,6 +50,7 @@ fn main() -> ExitCode {
         Command::Plan(plan) => plan.run(),
         Command::Verify(verify) => verify.run(),
         Command::Commit(commit) => commit.run(),
+        Command::Index(index) => index.run(),
     };
     outcome.map_or_else(failure::Failure::report, |()| ExitCode::SUCCESS)
 }

@@ -12,6 +12,7 @@ use iceberg_manifest::{
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
 
 use crate::failure::{InFile, Outcome};
+use crate::index::IndexChoice;
 use crate::json::Lines;
 use crate::location::{self, Store};
 use crate::records::TaskJson;
@@ -53,9 +54,11 @@ pub(crate) struct Plan {
     /// Print only the number of tasks
     #[arg(long, group = "form")]
     count: bool,
-    /// Print why each manifest was skipped or opened
+    /// Print why each manifest was skipped, opened or served by the index
     #[arg(long, group = "form")]
     explain: bool,
+    #[command(flatten)]
+    index: IndexChoice,
     #[command(flatten)]
     store: Store,
 }
@@ -80,6 +83,9 @@ impl Plan {
         }
         if let Some(threads) = self.threads {
             scan = scan.threads(threads.get());
+        }
+        if let Some(index) = self.index.open(&self.store, &table)? {
+            scan = scan.index(&index);
         }
         let mut tasks = scan.plan()?;
 
@@ -149,28 +155,39 @@ fn print_table(out: &mut impl Write, tasks: &mut Tasks, metadata: &TableMetadata
     let (opened, all) =
         (data.manifests_opened + deletes.manifests_opened, data.manifests + deletes.manifests);
     let (files, rows, bytes) = (HumanCount(data.files_kept), HumanCount(rows), HumanBytes(bytes));
+    let served = match data.manifests_served_by_index + deletes.manifests_served_by_index {
+        0 => String::new(),
+        served => format!(", served by the index: {served}"),
+    };
     Ok(writeln!(
         out,
-        "\ntasks: {files}, rows before deletes: {rows}, size: {bytes}, manifests opened: {opened} of {all}"
+        "\ntasks: {files}, rows before deletes: {rows}, size: {bytes}, manifests opened: {opened} of {all}{served}"
     )?)
 }
 
 fn explain(out: &mut impl Write, report: &ScanReport) -> io::Result<()> {
     for manifest in &report.manifests {
-        let decision = if manifest.decision == Decision::Opened { "opened" } else { "skipped" };
+        let (decision, source) = match manifest.decision {
+            Decision::Opened => ("opened", ""),
+            Decision::ServedByIndex => ("served", "from the index: "),
+            Decision::SkippedByIndex => ("skipped", "by the index: "),
+            _ => ("skipped", ""),
+        };
         writeln!(
             out,
-            "{decision:<7} {}\n        {}",
+            "{decision:<7} {}\n        {source}{}",
             escaped(&manifest.location),
             escaped(&manifest.reason)
         )?;
     }
     type Count = fn(&PruningCounts) -> u64;
-    let levels: [(&str, Count); 9] = [
+    let levels: [(&str, Count); 11] = [
         ("manifests", |counts| counts.manifests),
         ("  skipped by counts", |counts| counts.manifests_skipped_by_counts),
         ("  skipped by summaries", |counts| counts.manifests_skipped_by_summaries),
         ("  skipped without data", |counts| counts.manifests_skipped_without_data),
+        ("  skipped by the index", |counts| counts.manifests_skipped_by_index),
+        ("  served by the index", |counts| counts.manifests_served_by_index),
         ("  opened", |counts| counts.manifests_opened),
         ("live files in those", |counts| counts.files),
         ("  skipped by partition", |counts| counts.files_skipped_by_partition),
@@ -179,6 +196,9 @@ fn explain(out: &mut impl Write, report: &ScanReport) -> io::Result<()> {
     ];
     writeln!(out, "\n{:<24}{:>12}{:>12}", "", "data", "deletes")?;
     for (name, count) in levels {
+        if name.ends_with("index") && count(&report.data) + count(&report.deletes) == 0 {
+            continue;
+        }
         writeln!(out, "{name:<24}{:>12}{:>12}", count(&report.data), count(&report.deletes))?;
     }
     writeln!(out, "{:<24}{:>12}", "bytes read", report.bytes_read)

@@ -8,6 +8,7 @@ use crate::commit::SnapshotTransaction;
 use crate::commit::file_ref::SpecPartition;
 use crate::error::Result;
 use crate::expr::PartitionSet;
+use crate::index::{Index, manifests_without};
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestEntry};
 use crate::storage::{in_file, in_parallel};
 use crate::table::{ListedManifest, Table, TableMetadata};
@@ -20,6 +21,9 @@ pub(in crate::commit) type ManifestKey = (String, Option<i64>);
 pub(in crate::commit) fn manifest_key(manifest: &ListedManifest) -> ManifestKey {
     (manifest.file.manifest_path().into(), manifest.file.first_row_id())
 }
+
+/// Asking the index takes three reads one after another, so fewer manifests are simply read.
+const MIN_MANIFESTS_FOR_INDEX: usize = 8;
 
 /// The live entries of one manifest that the search wants, with their indexes in it.
 type Matches = Vec<(u64, Arc<ManifestEntry<'static>>)>;
@@ -35,10 +39,17 @@ pub(in crate::commit) struct FileSearch {
     /// partition, by [`partition_key`].
     pub(super) partitions: HashMap<Vec<u8>, SpecPartition>,
     matches: HashMap<ManifestKey, Matches>,
+    index: Option<Index>,
+    /// Whether the index rules each manifest out, by location, for those that it was asked about.
+    ruled_out: HashMap<String, bool>,
 }
 
 impl FileSearch {
-    pub(in crate::commit) fn new(tx: &SnapshotTransaction, added: &HashSet<&str>) -> Self {
+    pub(in crate::commit) fn new(
+        tx: &SnapshotTransaction,
+        added: &HashSet<&str>,
+        table: &TableMetadata,
+    ) -> Self {
         let (mut required, mut partitions) = (BTreeMap::new(), HashMap::new());
         for file in tx.adds.iter().filter(|file| file.content() == FileContent::PositionDeletes) {
             match referenced_data_file(file).map(String::from_utf8_lossy) {
@@ -53,7 +64,18 @@ impl FileSearch {
         let checked = added.iter().copied().filter(|_| tx.checks_adds);
         let paths = required.keys().map(String::as_str).chain(checked);
         let paths = paths.map(|path| path.as_bytes().into()).collect();
-        Self { required, paths, partitions, matches: HashMap::new() }
+        // The index knows the paths of data files, and neither partitions nor other paths.
+        let checks_deletes =
+            tx.checks_adds && tx.adds.iter().any(|it| it.content() != FileContent::Data);
+        let index = tx.index(table).filter(|_| partitions.is_empty() && !checks_deletes);
+        Self {
+            required,
+            paths,
+            partitions,
+            matches: HashMap::new(),
+            index,
+            ruled_out: HashMap::new(),
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -81,11 +103,21 @@ impl FileSearch {
         }
 
         // A partition may have been wrong or unknown, and an added path could be anywhere.
-        let found: HashSet<&str> =
-            self.entries(manifests, &opened).map(|(_, it)| it.data_file().file_path()).collect();
         let checks_adds = self.paths.len() > self.required.len();
-        if checks_adds || !self.required.keys().all(|path| found.contains(&**path)) {
+        if checks_adds || !self.has_all_required(manifests, &opened) {
             self.open(table, manifests, &mut opened, |_| true)?;
+        }
+
+        // A path that is still missing may be a delete file's own, which the index does not know.
+        if !self.has_all_required(manifests, &opened) {
+            let has_deletes =
+                |&index: &usize| manifests[index].file.content() == ManifestContent::Deletes;
+            self.read(
+                table,
+                manifests,
+                &mut opened,
+                (0..manifests.len()).filter(has_deletes).collect(),
+            )?;
         }
 
         // Deletes are in the partition of their data file, unless they have another spec: then
@@ -104,7 +136,13 @@ impl FileSearch {
         Ok(FoundFiles::new(found, metadata))
     }
 
-    /// Adds the indexes of the `chosen` manifests to `opened`, and reads those that are new.
+    fn has_all_required(&self, manifests: &[ListedManifest], opened: &BTreeSet<usize>) -> bool {
+        let found: HashSet<&str> =
+            self.entries(manifests, opened).map(|(_, it)| it.data_file().file_path()).collect();
+        self.required.keys().all(|path| found.contains(&**path))
+    }
+
+    /// Opens the `chosen` manifests, apart from those that the index rules out.
     fn open(
         &mut self,
         table: &Table,
@@ -112,13 +150,37 @@ impl FileSearch {
         opened: &mut BTreeSet<usize>,
         chosen: impl Fn(&ListedManifest) -> bool,
     ) -> Result<()> {
-        let mut unread = Vec::new();
-        for (index, manifest) in manifests.iter().enumerate() {
-            let is_new = chosen(manifest) && opened.insert(index);
-            if is_new && !self.matches.contains_key(&manifest_key(manifest)) {
-                unread.push(manifest);
+        let is_new = |index: &usize| !opened.contains(index) && chosen(&manifests[*index]);
+        let mut new = Vec::from_iter((0..manifests.len()).filter(is_new));
+        if let Some(index) = self.index.as_ref().filter(|_| new.len() >= MIN_MANIFESTS_FOR_INDEX) {
+            let is_unknown =
+                |it: &&ListedManifest| !self.ruled_out.contains_key(it.file.manifest_path());
+            let unknown =
+                Vec::from_iter(new.iter().map(|&index| &manifests[index]).filter(is_unknown));
+            if unknown.len() >= MIN_MANIFESTS_FOR_INDEX {
+                let paths = self.paths.iter().map(|path| &**path);
+                let answers = manifests_without(table, index, &unknown, paths)?;
+                let locations = unknown.iter().map(|it| it.file.manifest_path().to_owned());
+                self.ruled_out.extend(locations.zip(answers));
             }
         }
+        new.retain(|&index| {
+            self.ruled_out.get(manifests[index].file.manifest_path()) != Some(&true)
+        });
+        self.read(table, manifests, opened, new)
+    }
+
+    /// Adds `indexes` to `opened`, and reads those of the manifests that were never read.
+    fn read(
+        &mut self,
+        table: &Table,
+        manifests: &[ListedManifest],
+        opened: &mut BTreeSet<usize>,
+        indexes: Vec<usize>,
+    ) -> Result<()> {
+        let new = indexes.into_iter().filter(|&index| opened.insert(index));
+        let is_unread = |it: &&ListedManifest| !self.matches.contains_key(&manifest_key(it));
+        let unread = Vec::from_iter(new.map(|index| &manifests[index]).filter(is_unread));
         let matches = in_parallel(table.storage(), &unread, |manifest| {
             let location = manifest.file.manifest_path();
             let (bytes, mut fold) = (table.read(location)?, SearchFold(self, Matches::new()));
@@ -155,9 +217,9 @@ struct SearchFold<'a>(&'a FileSearch, Matches);
 
 impl Fold for SearchFold<'_> {
     #[inline(always)]
-    fn entry(&mut self, index: u64, entry: ManifestEntry<'_>) -> Result<()> {
+    fn entry(&mut self, index: u64, entry: &ManifestEntry<'_>) -> Result<()> {
         if entry.is_alive() && self.0.wants(entry.data_file()) {
-            self.1.push((index, Arc::new(entry.into_owned())));
+            self.1.push((index, Arc::new(entry.clone().into_owned())));
         }
         Ok(())
     }

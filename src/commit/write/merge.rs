@@ -10,6 +10,9 @@ use crate::table::{ListedManifest, Properties};
 /// The indexes in a manifest list of the manifests that become one. Nearly always there is one.
 pub(super) type Bin = SmallVec<[usize; 1]>;
 
+/// One commit merges at most this many target sizes, however many small manifests have gathered.
+const MAX_TARGET_SIZES_MERGED: u64 = 2;
+
 /// Divides the manifests into bins. The bins, and the indexes in each, are in the order of the
 /// list, which starts with the newest manifest.
 ///
@@ -48,7 +51,30 @@ pub(super) fn bins(manifests: &[ListedManifest], properties: Properties<'_>) -> 
             bins.extend(newest.into_iter().map(|index| smallvec![index]));
         }
     }
+    let mut bins = limit_merging(bins, manifests, target_bytes);
     bins.iter_mut().for_each(|bin| bin.reverse());
     bins.sort_unstable();
     Ok(bins)
+}
+
+/// Takes apart the bins that are over one commit's budget, which leaves them to later commits. The
+/// bins of the smallest manifests are merged first, since they shorten the list most for their cost.
+fn limit_merging(bins: Vec<Bin>, manifests: &[ListedManifest], target_bytes: u64) -> Vec<Bin> {
+    let size = |bin: &Bin| {
+        let lengths = bin.iter().map(|&index| manifests[index].file.manifest_length().max(0));
+        lengths.fold(0_u64, |sum, length| sum.saturating_add(length as u64))
+    };
+    let (mut merges, mut limited): (Vec<_>, Vec<_>) = bins.into_iter().partition(|it| it.len() > 1);
+    merges.sort_by_cached_key(|bin| (size(bin) / bin.len() as u64, bin[0]));
+    let mut budget = target_bytes.saturating_mul(MAX_TARGET_SIZES_MERGED);
+    for bin in merges {
+        match budget.checked_sub(size(&bin)) {
+            Some(left) => {
+                budget = left;
+                limited.push(bin);
+            }
+            None => limited.extend(bin.into_iter().map(|index| smallvec![index])),
+        }
+    }
+    limited
 }

@@ -164,7 +164,7 @@ struct CopyFold<'a, W> {
 
 impl<W: Write> Fold for CopyFold<'_, W> {
     #[inline]
-    fn entry(&mut self, index: u64, entry: ManifestEntry<'_>) -> Result<()> {
+    fn entry(&mut self, index: u64, entry: &ManifestEntry<'_>) -> Result<()> {
         match self.removals.next_if(|(removed, _)| **removed == index) {
             Some((_, Removal::MarkDeleted)) => {
                 self.writer.write(&entry.as_deleted(self.snapshot_id))

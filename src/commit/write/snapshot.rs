@@ -7,12 +7,12 @@ use serde_json::{Value as Json, json};
 use super::manifests::CommitWriter;
 use super::rewrite::RewrittenManifests;
 use crate::commit::decide::{Changes, NewVector};
-use crate::commit::{SnapshotTransaction, now_ms, summary};
+use crate::commit::{SnapshotTransaction, summary};
 use crate::error::{Result, err};
 use crate::manifest::{
     DataFile, ManifestContent, ManifestFile, ManifestListMetadata, ManifestListWriter,
 };
-use crate::table::{ListedManifest, MAIN, NewSnapshot, Snapshot, TableMetadata};
+use crate::table::{ListedManifest, MAIN, NewSnapshot, Snapshot, TableMetadata, now_ms};
 use crate::types::{FormatVersion, PartitionSpec};
 
 /// The files that earlier attempts wrote. A retry keeps those whose inputs have not changed.

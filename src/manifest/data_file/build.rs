@@ -207,3 +207,33 @@ impl<'a> DataFile<'a> {
         Self { encoded, ..self }
     }
 }
+
+/// For the index, which stores the fields of a file as they are encoded here.
+impl<'a> DataFile<'a> {
+    #[inline(always)]
+    pub(crate) fn with_stored_fields(
+        self,
+        encoded: EncodedFields<'a>,
+        referenced_data_file: Option<&'a str>,
+        lacks_partition_field: bool,
+    ) -> Self {
+        let scalars = Scalars { lacks_partition_field, ..self.scalars };
+        Self { encoded, referenced_data_file: referenced_data_file.map(Cow::from), scalars, ..self }
+    }
+
+    #[inline(always)]
+    pub(crate) fn with_optional_numbers(
+        self,
+        sort_order_id: Option<i32>,
+        [first_row_id, content_offset, content_size_in_bytes]: [Option<i64>; 3],
+    ) -> Self {
+        let scalars = Scalars {
+            sort_order_id,
+            first_row_id,
+            content_offset,
+            content_size_in_bytes,
+            ..self.scalars
+        };
+        Self { scalars, ..self }
+    }
+}

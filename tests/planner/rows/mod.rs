@@ -55,6 +55,31 @@ fn no_file_with_a_matching_row_is_pruned_with_or_without_a_cache() {
     assert!(skipped.iter().all(|&count| count > 500), "a level is hardly tested: {skipped:?}");
 }
 
+#[test]
+fn a_cache_or_an_index_gives_the_same_tasks_and_residuals() {
+    let mut skipped = [0; 2];
+    for_seeds(60, |rng| {
+        // Large manifests are filtered by their keys, and small ones row by row.
+        let (layout, rows) = (pick(rng, &[Layout::Any, Layout::ExactMetrics]), 1..250);
+        let written = Written::with_rows(rng, layout, rows);
+        let table = written.builder.table();
+        let sources = Sources::of(&table);
+        for _ in 0..6 {
+            let (filter, _) = question(rng, &written);
+            println!("{filter}");
+            let options = expr::BindOptions::new().nan_highest(rng.bool());
+            let scan = table.scan().filter(filter).bind_options(options).residuals(rng.bool());
+            let scan = scan.keep_statistics((1..3).filter(|_| rng.bool())).threads(1);
+            sources.plan(scan.clone());
+            let counts = report(scan.index(&sources.whole)).data;
+            assert_eq!(counts.manifests_opened, 0);
+            skipped[0] += counts.manifests_skipped_by_index;
+            skipped[1] += counts.files_skipped_by_metrics;
+        }
+    });
+    assert!(skipped[0] > 50 && skipped[1] > 10_000, "a level is hardly tested: {skipped:?}");
+}
+
 fn assert_pruning_is_exact(layout: Layout) {
     for_seeds(60, |rng| {
         let written = Written::random(rng, layout);

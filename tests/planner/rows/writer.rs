@@ -1,6 +1,7 @@
 //! Writing rows into a table as engines do: partitioned, and with metrics of varying detail.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use fastrand::Rng;
 use iceberg_manifest::*;
@@ -110,19 +111,32 @@ pub(super) struct Written {
     pub(super) builder: TableBuilder,
     pub(super) sources: Vec<Source>,
     pub(super) files: BTreeMap<String, Vec<Row>>,
+    rows_per_manifest: Range<usize>,
 }
 
 impl Written {
     /// Two commits, between which the columns are promoted and the spec changes.
     pub(super) fn random(rng: &mut Rng, layout: Layout) -> Self {
+        Self::with_rows(rng, layout, 1..8)
+    }
+
+    pub(super) fn with_rows(
+        rng: &mut Rng,
+        layout: Layout,
+        rows_per_manifest: Range<usize>,
+    ) -> Self {
         let suits = |source: &Source| {
             layout != Layout::Identity
                 || ticks_per_day(&source.before) == ticks_per_day(&source.now)
         };
         let sources =
             std::iter::repeat_with(|| Source::random(rng)).filter(suits).take(2).collect();
-        let mut this =
-            Self { builder: TableBuilder::new(V3, "a int"), sources, files: BTreeMap::new() };
+        let mut this = Self {
+            builder: TableBuilder::new(V3, "a int"),
+            sources,
+            files: BTreeMap::new(),
+            rows_per_manifest,
+        };
         for era in 0..2 {
             let column = |(source, name): (&Source, &str)| {
                 format!("{name}{} {}", if source.required { "!" } else { "" }, source.type_in(era))
@@ -154,10 +168,12 @@ impl Written {
         let types = Vec::from_iter(self.sources.iter().map(|source| source.type_in(era).clone()));
         let quirk = if layout == Layout::Any { pick(rng, &QUIRKS) } else { Quirk::None };
         let mut groups: Vec<(Vec<Option<Value<'static>>>, Vec<Row>)> = Vec::new();
-        for _ in 0..rng.usize(1..8) {
+        for _ in 0..rng.usize(self.rows_per_manifest.clone()) {
             let row: Row = self.sources.iter().map(|source| source.cell(rng, era)).collect();
             let Some(tuple) = partition(&self.builder.spec, &row, &types, quirk) else { continue };
-            match groups.iter_mut().find(|group| group.0 == tuple && layout == Layout::Any) {
+            // Only the latest files take more rows, so that many rows make many files.
+            let mut open = groups.iter_mut().rev().take(7).filter(|group| group.1.len() < 3);
+            match open.find(|group| group.0 == tuple && layout == Layout::Any) {
                 Some(group) => group.1.push(row),
                 None => groups.push((tuple, vec![row])),
             }

@@ -2,6 +2,7 @@
 
 mod builder;
 mod recorded;
+mod sources;
 mod storage;
 
 use std::fmt::Debug;
@@ -13,6 +14,8 @@ pub use FormatVersion::{V1, V2, V3};
 pub use builder::*;
 #[allow(unused_imports)]
 pub use recorded::assert_plans_as_recorded;
+#[allow(unused_imports)]
+pub use sources::*;
 pub use storage::MemoryStorage;
 
 pub type File = DataFile<'static>;

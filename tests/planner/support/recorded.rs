@@ -6,7 +6,7 @@ use std::path::Path;
 use iceberg_manifest::*;
 use serde_json::{Value as Json, json};
 
-use super::{plan, scan};
+use super::{Sources, scan};
 
 /// A task in the form of `plans.jsonl`.
 fn recorded(task: &FileScanTask) -> Json {
@@ -22,19 +22,18 @@ fn recorded(task: &FileScanTask) -> Json {
     })
 }
 
-/// Plans each line of the folder's `plans.jsonl`, with and without a cache.
+/// Plans each line of the folder's `plans.jsonl`, with and without a cache or an index.
 pub fn assert_plans_as_recorded(folder: &Path) {
-    let (table, cache) = (Table::open(folder).unwrap(), ManifestCache::new(1 << 20));
+    let table = Table::open(folder).unwrap();
+    let sources = Sources::of(&table);
     for line in fs::read_to_string(folder.join("plans.jsonl")).unwrap().lines() {
         let case: Json = line.parse().unwrap();
         let mut scan = scan(&table, case["filter"].as_str().unwrap_or("true"));
         if let Some(id) = case["snapshot_id"].as_i64() {
             scan = scan.snapshot(id);
         }
-        for scan in [scan.clone(), scan.cache(&cache)] {
-            let mut tasks = Vec::from_iter(plan(scan).iter().map(recorded));
-            tasks.sort_by_key(|task| task["file_path"].to_string());
-            assert_eq!(Json::from(tasks), case["tasks"], "{folder:?}: {}", case["filter"]);
-        }
+        let mut tasks = Vec::from_iter(sources.plan(scan).iter().map(recorded));
+        tasks.sort_by_key(|task| task["file_path"].to_string());
+        assert_eq!(Json::from(tasks), case["tasks"], "{folder:?}: {}", case["filter"]);
     }
 }

@@ -49,4 +49,20 @@ impl Storage for MemoryStorage {
         };
         Ok(self.locations().iter().filter_map(name).collect())
     }
+
+    fn create(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
+        let old = self.files.lock().unwrap().insert(location.into(), bytes.into());
+        assert!(old.is_none(), "{location} was created twice");
+        Ok(())
+    }
+
+    fn overwrite(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
+        self.put(location, bytes);
+        Ok(())
+    }
+
+    fn delete(&self, location: &str) -> io::Result<()> {
+        let old = self.files.lock().unwrap().remove(location);
+        old.map(drop).ok_or(io::ErrorKind::NotFound.into())
+    }
 }
