@@ -16,7 +16,8 @@ use tokio::runtime::{self, Runtime};
 
 use super::Storage;
 use crate::error::{Result, err, quoted};
-use clients::{Client, Clients, refusal};
+use clients::{Client, Clients};
+use options::refusal;
 
 /// Files in an object store. Needs the feature `object-store`.
 ///

@@ -10,7 +10,7 @@ use object_store::azure::MicrosoftAzureBuilder;
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::list::PaginatedListStore;
 
-use super::options::{Options, is_on};
+use super::options::{Options, Provider, is_on, refusal};
 use crate::storage::Location;
 
 /// A store that can also list from an offset, one page at a time.
@@ -23,13 +23,6 @@ pub(super) struct Clients {
     pub(super) options: Options,
     /// By the URL of the bucket.
     buckets: Mutex<HashMap<String, Arc<dyn Client>>>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Provider {
-    S3,
-    Google,
-    Azure,
 }
 
 /// Splits a location into its provider, its bucket's URL and its key. Keys are not URL-encoded.
@@ -61,10 +54,6 @@ fn split_https<'a>(host: &str, path: &'a str) -> Option<(Provider, String, &'a s
     };
     let (bucket, key) = path.split_once('/').unwrap_or((path, ""));
     (!bucket.is_empty()).then(|| (provider, format!("https://{host}/{bucket}"), key))
-}
-
-pub(super) fn refusal(why: impl ToString) -> io::Error {
-    io::Error::new(io::ErrorKind::InvalidInput, why.to_string().escape_debug().to_string())
 }
 
 impl Clients {

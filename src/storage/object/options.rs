@@ -3,7 +3,16 @@
 use std::io;
 use std::str::FromStr;
 
-use super::clients::{Provider, refusal};
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Provider {
+    S3,
+    Google,
+    Azure,
+}
+
+pub(super) fn refusal(why: impl ToString) -> io::Error {
+    io::Error::new(io::ErrorKind::InvalidInput, why.to_string().escape_debug().to_string())
+}
 
 /// Iceberg's properties, as catalogs hand them out, and `object_store`'s names for them.
 const RENAMED: [(&str, &str); 27] = [
