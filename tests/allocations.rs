@@ -85,6 +85,10 @@ fn copying_allocates_nothing_per_entry() {
 #[test]
 fn a_writer_holds_about_one_block() {
     let (metadata, entry) = (metadata(V2, &[]), added(file(0).with_key_metadata(vec![7; 1000])));
+    // A thread sets up the deflate encoder's tables once, and keeps them for its later writers.
+    let (_, first) =
+        measure(|| write_manifest(io::sink(), &metadata, std::slice::from_ref(&entry)).unwrap());
+    assert!(first.peak < 1 << 20, "{first:?}");
     for codec in CODECS.into_iter().filter(|&codec| is_frugal(codec)) {
         let options = WriteOptions::new().codec(codec);
         let mut writer = ManifestWriter::with_options(io::sink(), &metadata, &options).unwrap();

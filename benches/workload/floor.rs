@@ -12,7 +12,7 @@ pub(super) const SYNC_BYTES: usize = 16;
 pub(crate) struct Block<'a> {
     codec: Codec,
     pub(super) entries: u64,
-    pub(super) stored: &'a [u8],
+    pub(crate) stored: &'a [u8],
     raw_bytes: usize,
 }
 
@@ -48,7 +48,7 @@ pub(crate) struct Floor {
 
 impl Floor {
     pub(crate) fn new(blocks: &[Block<'_>]) -> Self {
-        // The fastest level that compresses, and the crate's default.
+        // The fastest level that compresses.
         let mut compressor = Compressor::new(CompressionLvl::new(1).expect("a valid level"));
         let largest = blocks.iter().map(|block| block.raw_bytes).max().unwrap_or(0);
         // libdeflate leaves its fast loop near the end of the buffer, so give it room.

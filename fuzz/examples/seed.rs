@@ -13,7 +13,7 @@ use arbitrary::Unstructured;
 use flate2::read::DeflateDecoder;
 use iceberg_manifest::{Codec, FileHeader, FileKind, Status};
 use iceberg_manifest_fuzz::{
-    avro, catalog, check, commit, filter, limits, plan, puffin, sample::Sample,
+    avro, catalog, check, commit, deflate, filter, limits, plan, puffin, sample::Sample,
 };
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
@@ -53,6 +53,10 @@ fn main() {
     for (index, input) in puffin::files().enumerate() {
         assert!(puffin::check_file(&input) > 0, "file {index} has no vector, so it tests little");
         save("puffin", &index.to_string(), &input);
+    }
+    for (index, input) in deflate::seeds(&mut random).enumerate() {
+        assert!(deflate::check(&input), "block {index} is declined, so it tests little");
+        save("deflate", &index.to_string(), &input);
     }
     let commits = ("commit", commit::seeds(&mut random), commit::check as fn(&[u8]) -> usize);
     for (target, inputs, check) in

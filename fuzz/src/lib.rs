@@ -4,6 +4,7 @@ pub mod avro;
 pub mod catalog;
 pub mod check;
 pub mod commit;
+pub mod deflate;
 pub mod filter;
 pub mod plan;
 pub mod puffin;

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use super::{ExpansionBudget, MAGIC, SyncMarker, put_bytes, put_long};
-use crate::compress::{Codec, Compressor};
+use crate::compress::{Codec, Compressor, Hint};
 use crate::error::{Result, ensure};
 
 /// Writes an Avro container file, collecting records into blocks and compressing each block.
@@ -17,6 +17,8 @@ pub(crate) struct Writer<W> {
     /// The encoded records of the open block. `count` is their number.
     records: Vec<u8>,
     count: i64,
+    /// Where the sections of those records start, for the compressor.
+    hints: Vec<Hint>,
     /// Set while the open block tracks a block of another file. It then ends where that block ends,
     /// instead of at `block_bytes`.
     is_copying_block: bool,
@@ -65,6 +67,7 @@ impl<W: Write> Writer<W> {
             block_bytes,
             records,
             count,
+            hints: Vec::with_capacity(64),
             compressed,
             pending,
             written,
@@ -78,12 +81,18 @@ impl<W: Write> Writer<W> {
         self.expansion_budget = Some(ExpansionBudget::new(self.pending.len()));
     }
 
-    /// Adds the record that `encode` appends, or nothing if it fails.
+    /// Adds the record that `encode` appends, with any hints about it, or nothing if it fails.
     #[inline]
-    pub(crate) fn append(&mut self, encode: impl FnOnce(&mut Vec<u8>) -> Result<()>) -> Result<()> {
+    pub(crate) fn append(
+        &mut self,
+        encode: impl FnOnce(&mut Vec<u8>, &mut Vec<Hint>) -> Result<()>,
+    ) -> Result<()> {
         self.check()?;
-        let start = self.records.len();
-        encode(&mut self.records).inspect_err(|_| self.records.truncate(start))?;
+        let (start, hint_count) = (self.records.len(), self.hints.len());
+        encode(&mut self.records, &mut self.hints).inspect_err(|_| {
+            self.records.truncate(start);
+            self.hints.truncate(hint_count);
+        })?;
         self.count += 1;
         let is_full = self.records.len() >= self.block_bytes && !self.is_copying_block;
         if is_full { self.close_block() } else { Ok(()) }
@@ -134,7 +143,9 @@ impl<W: Write> Writer<W> {
         if self.count > 0 {
             let data = match compressed {
                 Some(data) => data,
-                None => self.compressor.compress(&self.records, &mut self.compressed)?,
+                None => {
+                    self.compressor.compress(&self.records, &self.hints, &mut self.compressed)?
+                }
             };
             if let Some(budget) = &mut self.expansion_budget {
                 budget.take(self.count as u64, data.len(), self.records.len())?;
@@ -147,6 +158,7 @@ impl<W: Write> Writer<W> {
         self.written += self.pending.len() as u64;
         self.pending.clear();
         self.records.clear();
+        self.hints.clear();
         (self.count, self.failed) = (0, false);
         Ok(())
     }

@@ -7,7 +7,8 @@ use libdeflater::{CompressionLvl, Compressor, DecompressionError, Decompressor};
 use super::backend::{Decode, Encode};
 use crate::error::{Result, err};
 
-/// The fastest level. Its output is 5% to 8% larger than Java's.
+/// For blocks that the crate's own encoder does not take. This is the fastest level, and its
+/// output is 5% to 8% larger than Java's.
 const DEFAULT_LEVEL: u32 = 1;
 
 thread_local! {

@@ -1,13 +1,15 @@
 //! Compressing and decompressing blocks.
 //!
 //! Deflate and Zstandard each have two back ends: a C library, which a cargo feature turns on, and
-//! a slower one in Rust. Tests build and compare all four, whichever are the default.
+//! a slower one in Rust. Tests build and compare all four, whichever are the default. Manifests
+//! are deflated by the crate's own encoder, in `guided`, unless a level is set.
 
 mod backend;
 mod budget;
 mod codec;
 mod compressor;
 mod decompressor;
+mod guided;
 #[cfg(any(feature = "libdeflate", test))]
 mod libdeflate;
 #[cfg(any(feature = "zstd", test))]
@@ -33,3 +35,4 @@ pub use codec::Codec;
 
 pub(crate) use compressor::Compressor;
 pub(crate) use decompressor::Decompressor;
+pub(crate) use guided::{Hint, Pattern};

@@ -92,7 +92,13 @@ impl<W: Write> ManifestListWriter<W> {
         let (first_row_id, next_row_id) = self.row_ids(manifest)?;
         self.summaries.clear();
         for summary in manifest.partitions().unwrap_or_default() {
-            encode(FIELD_SUMMARY, version, &|id| summary.datum(id), &mut self.summaries)?;
+            encode(
+                FIELD_SUMMARY,
+                version,
+                &|id| summary.datum(id),
+                &mut self.summaries,
+                &mut Vec::new(),
+            )?;
         }
         let datum = |id| match id {
             MANIFEST_SEQUENCE_NUMBER => Datum::zero_in_v1(Some(number), version),
@@ -103,7 +109,7 @@ impl<W: Write> ManifestListWriter<W> {
                 .map_or(Datum::Null, |all| Datum::Array(all.len(), &self.summaries)),
             _ => manifest.datum(id, version),
         };
-        self.container.append(|out| encode(MANIFEST_FILE, version, &datum, out))?;
+        self.container.append(|out, hints| encode(MANIFEST_FILE, version, &datum, out, hints))?;
         // Row ids are consumed only once the record is written, so a refused manifest leaves no
         // gap.
         self.next_row_id = next_row_id;

@@ -84,7 +84,11 @@ impl ReadOptions {
     }
 }
 
-/// How a new file is compressed. The default is deflate at a fast level, in blocks of 64,000 bytes.
+/// How a new file is compressed. The default is deflate, in blocks of 64,000 bytes.
+///
+/// Unless a [level](Self::level) is set, manifests are deflated by the crate's own encoder, which
+/// knows where the fields of an entry are. It is faster than any level, and its output is about as
+/// small as that of level 1.
 ///
 /// ```
 /// use iceberg_manifest::{Codec, WriteOptions};
@@ -125,6 +129,8 @@ impl WriteOptions {
     /// Sets the compression level: 0 to 12 for deflate, and 1 to 22 for zstandard. The other codecs
     /// have no levels. Without the C libraries, deflate levels above 9 act as 9, and zstandard has
     /// only one level.
+    ///
+    /// With a level set, a general deflate library takes the place of the crate's own encoder.
     pub fn level(self, level: u32) -> Self {
         Self { level: Some(level), ..self }
     }

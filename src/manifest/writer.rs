@@ -96,7 +96,8 @@ impl<W: Write> ManifestWriter<W> {
                     PARTITION => Datum::Encoded(&self.partition),
                     _ => entry.datum(id, version),
                 };
-                self.container.append(|out| encode(MANIFEST_ENTRY, version, &datum, out))
+                self.container
+                    .append(|out, hints| encode(MANIFEST_ENTRY, version, &datum, out, hints))
             });
         written
             .map_err(|error| error.at(format_args!("the entry of {}", quoted(file.file_path()))))?;

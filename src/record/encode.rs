@@ -1,8 +1,10 @@
 //! Encoding a record from its table of columns.
 
-use super::Array;
 use super::columns::{Column, ColumnType, Presence};
+use super::field_id::KEY_METADATA;
+use super::{Array, sections};
 use crate::avro::{put_array, put_bytes, put_long};
+use crate::compress::Hint;
 use crate::error::{Error, Result, err};
 use crate::types::FormatVersion;
 
@@ -43,21 +45,26 @@ impl<'a> Datum<'a> {
     }
 }
 
-/// Appends a record, calling `datum` with each field id to get that field's value. After an error,
-/// `out` may hold part of the record.
+/// Appends a record, calling `datum` with each field id to get that field's value, and appends
+/// the record's hints for the compressor. After an error, `out` and `hints` may hold part of it.
 #[inline]
 pub(crate) fn encode<'a>(
     columns: &[Column],
     version: FormatVersion,
     datum: &impl Fn(i32) -> Datum<'a>,
     out: &mut Vec<u8>,
+    hints: &mut Vec<Hint>,
 ) -> Result<()> {
     for column in columns {
         if let ColumnType::Record(columns) = column.column_type {
-            encode(columns, version, datum, out)?;
+            encode(columns, version, datum, out, hints)?;
             continue;
         }
         let datum = datum(column.id);
+        // A null is one byte, which is best matched together with the section before it.
+        if !matches!(datum, Datum::Null) || column.id == KEY_METADATA {
+            hints.extend(sections::hint(column.id, out.len()));
+        }
         match (column.presence(version), datum) {
             (Presence::OtherPosition, _) | (Presence::Absent, Datum::Null | Datum::Array(0, _)) => {
                 continue;

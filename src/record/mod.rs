@@ -13,6 +13,7 @@ mod items;
 mod partition;
 mod plan;
 mod row;
+mod sections;
 mod stream;
 mod union;
 

@@ -8,6 +8,7 @@ import math
 import struct
 from dataclasses import dataclass, field
 from pathlib import Path
+from random import Random
 from typing import Any
 
 Json = dict[str, Any]
@@ -69,11 +70,15 @@ class Case:
     parts: list[Part]
     java_fixed: bool = False
     has_summaries: bool = True
+    # Small blocks, so that most files have several.
+    block_bytes: int = 500
+    more_files: int = 0
     manifests: list[Json] = field(init=False)
 
     def __post_init__(self) -> None:
         self.sequence_number = 0 if self.version == 1 else 9
         self.manifests = manifests(self.version)
+        self.manifests[0]["entries"] += [random_entry(seed) for seed in range(self.more_files)]
         if any(part.kind.endswith(("_ns", "unknown")) for part in self.parts):
             self.manifests = [manifest for manifest in self.manifests if manifest["version"] >= 3]
         for manifest in self.manifests:
@@ -97,6 +102,7 @@ class Case:
             "schema": {"type": "struct", "schema-id": 3, "fields": columns},
             "spec": {"spec-id": SPEC_ID, "fields": fields},
             "java_fixed": self.java_fixed,
+            "block_bytes": self.block_bytes,
             "snapshot_id": SNAPSHOT_ID,
             "parent_snapshot_id": PARENT_ID if self.parts else None,
             "sequence_number": self.sequence_number,
@@ -167,6 +173,26 @@ def entry(status: int, rows: int, **fields: Any) -> Json:
         | {"file_path": f"/table/data/é {rows}", "record_count": rows}
         | {"file_size_in_bytes": 100 * rows + 1}
         | fields
+    )
+
+
+def random_entry(seed: int) -> Json:
+    """A file with the statistics of 80 columns, which resemble those of other files."""
+    random = Random(seed)
+    rows, ids = random.randrange(10**6), range(1, 81)
+
+    def bounds() -> Json:
+        return {str(id): to_hex("long", random.getrandbits(id % 40)) for id in ids}
+
+    return entry(
+        ADDED,
+        rows,
+        file_path=f"/table/data/{seed % 5}/{random.getrandbits(128):x}.parquet",
+        column_sizes={str(id): random.randrange(id * 1000) for id in ids},
+        value_counts={str(id): rows for id in ids},
+        null_value_counts={str(id): 0 if id % 7 else random.randrange(1000) for id in ids},
+        lower_bounds=bounds(),
+        upper_bounds=bounds(),
     )
 
 
@@ -301,6 +327,8 @@ CASES = [
     Case("decimals", 2, DECIMALS),
     Case("doubles", 2, [Part("double", "double", [0.1, 1e-300, 2.0**53 - 1])]),
     Case("signed_uuids", 2, [Part("uuid", "uuid", [uuid("7f"), uuid("80")])], has_summaries=False),
+    # Full blocks, which the crate's deflate encoder writes with shared Huffman codes.
+    Case("full_blocks", 2, TRANSFORMS, block_bytes=64_000, more_files=120),
     Case("nanos", 3, NANOS),
     Case("unknown", 3, [Part("unknown", "unknown", [None]), Part("after", "int", [1, 2])]),
 ]

@@ -7,10 +7,9 @@ use iceberg_manifest::*;
 use serde_json::Value as Json;
 
 pub fn write(folder: &Path) -> crate::Result<Json> {
-    let case = serde_json::from_slice(&fs::read(folder.join("case.json"))?)?;
+    let case: Json = serde_json::from_slice(&fs::read(folder.join("case.json"))?)?;
     for codec in [Codec::Null, Codec::Deflate, Codec::Zstandard, Codec::Snappy] {
-        // Small blocks, so that most files have several.
-        let options = WriteOptions::new().codec(codec).block_bytes(500);
+        let options = WriteOptions::new().codec(codec).block_bytes(index(&case["block_bytes"]));
         write_snapshot(&case, &folder.join(codec.to_string()), &options)?;
     }
     Ok(Json::Null)
