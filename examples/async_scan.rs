@@ -5,10 +5,15 @@
 //! cargo run --release --example async_scan
 //! ```
 
+use std::io::{self, SeekFrom};
+use std::ops::Range;
+
+use iceberg_manifest::index::Index;
 use iceberg_manifest::{
     Catalog, DataFile, DirectoryCatalog, Field, FileFormat, FileScanTask, FormatVersion, Job,
     JobOutput, Planner, Schema, TableDefinition, TableId, TableMetadata, Type,
 };
+use tokio::io::{AsyncReadExt, AsyncSeekExt};
 use tokio::sync::mpsc::{self, Sender};
 use tokio::task::{JoinSet, spawn_blocking};
 
@@ -23,7 +28,8 @@ async fn main() -> Result<()> {
     let location = create_table(&DirectoryCatalog::open(&warehouse)?)?;
 
     let metadata = TableMetadata::from_json(&tokio::fs::read(location).await?)?;
-    let mut planner = metadata.scan().filter("id >= 1000000".parse()?).planner()?;
+    let scan = metadata.scan().filter("id >= 1000000".parse()?);
+    let mut planner = scan.index(&Index::of(&metadata)).planner()?;
     let (sender, mut tasks) = mpsc::channel(64);
     let driver = tokio::spawn(async move { drive(&mut planner, sender).await.map(|()| planner) });
 
@@ -37,8 +43,8 @@ async fn main() -> Result<()> {
     drop(tasks);
     // The channel also closes when planning fails, so the driver's result must be looked at.
     let data = driver.await??.report().data;
-    let (opened, all) = (data.manifests_opened, data.manifests);
-    println!("stopped at {rows} rows in {files} files, after {opened} of {all} manifests");
+    let (seen, opened) = (data.files, data.manifests_opened);
+    println!("stopped at {rows} rows in {files} of {seen} files seen; manifests opened: {opened}");
     Ok(())
 }
 
@@ -61,12 +67,23 @@ async fn drive(planner: &mut Planner, tasks: Sender<FileScanTask>) -> Result<()>
 }
 
 async fn run(job: Job) -> Result<JobOutput> {
-    let read = tokio::fs::read(job.location()).await;
-    let bytes = read.map_err(|error| format!("{}: {error}", job.location()))?;
-    Ok(spawn_blocking(move || job.run(&bytes)).await?)
+    let read = read(job.location(), job.range()).await;
+    Ok(spawn_blocking(move || job.run_range(read)).await?)
 }
 
-/// Makes a table of 50 manifests, and returns the location of its metadata.
+/// A scan with a cache or an index asks for parts of files, or for nothing.
+async fn read(location: &str, range: Option<Range<u64>>) -> io::Result<Vec<u8>> {
+    let Some(range) = range else { return tokio::fs::read(location).await };
+    let mut bytes = Vec::new();
+    if !range.is_empty() {
+        let mut file = tokio::fs::File::open(location).await?;
+        file.seek(SeekFrom::Start(range.start)).await?;
+        file.take(range.end - range.start).read_to_end(&mut bytes).await?;
+    }
+    Ok(bytes)
+}
+
+/// Makes an indexed table of 50 manifests, and returns the location of its metadata.
 fn create_table(catalog: &DirectoryCatalog) -> Result<String> {
     let id = TableId::new([], "events");
     let schema = Schema::new(0, [Field::required(1, "id", Type::Long)])?;
@@ -80,6 +97,7 @@ fn create_table(catalog: &DirectoryCatalog) -> Result<String> {
                     .with_upper_bounds([(1, (number * 1000 + 999).to_le_bytes())]);
             tx.add_file(file);
         }
+        tx.update_index();
         catalog.commit_transaction(&id, tx)?;
     }
     Ok(catalog.load_table(&id)?.metadata_location().into())

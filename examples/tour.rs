@@ -1,4 +1,4 @@
-//! Creates a table, commits 300,000 files, deletes rows, and plans with filters.
+//! Creates a table, commits 300,000 files, deletes rows, and plans with and without an index.
 //!
 //! ```sh
 //! cargo run --release --example tour
@@ -8,9 +8,10 @@
 
 use std::time::Instant;
 
+use iceberg_manifest::index::{Index, IndexOptions};
 use iceberg_manifest::{
     Catalog, DataFile, DeletionVector, DirectoryCatalog, Field, FileFormat, FormatVersion,
-    ManifestCache, PartitionField, PartitionSpec, Result, Schema, Table, TableDefinition, TableId,
+    PartitionField, PartitionSpec, Result, Scan, Schema, Table, TableDefinition, TableId,
     Transform, Type, Value,
 };
 
@@ -53,10 +54,15 @@ fn main() -> Result<()> {
         catalog.commit_transaction(&id, tx)
     })?;
 
-    let (table, cache) = (catalog.load_table(&id)?, ManifestCache::new(16 << 20));
-    plan(&table, &cache, "ts >= '2024-01-11' AND ts < '2024-01-12'")?;
-    plan(&table, &cache, "order_id = 315000007")?;
-    plan(&table, &cache, "order_id = 2500000000")
+    let table = catalog.load_table(&id)?;
+    plan(&table, table.scan(), "ts >= '2024-01-11' AND ts < '2024-01-12'")?;
+    plan(&table, table.scan(), "order_id = 315000007")?;
+
+    // The index is on disk, so any later process can plan from it.
+    let index = Index::of(table.metadata());
+    let report = timed("build the index", || table.update_index(&index, &IndexOptions::new()))?;
+    println!("{:14}{} manifests in {} bytes", "", report.manifests, report.bytes);
+    plan(&table, table.scan().index(&index), "order_id = 315000007")
 }
 
 /// Order ids grow with time, so the files' bounds on them do not overlap.
@@ -71,16 +77,17 @@ fn data_file(table: &str, number: i64) -> DataFile<'static> {
         .with_upper_bounds(bounds(first_id + ROWS_PER_FILE - 1, (day + 1) * MICROS_PER_DAY - 1))
 }
 
-fn plan(table: &Table, cache: &ManifestCache, filter: &str) -> Result<()> {
-    let mut tasks = table.scan().filter(filter.parse()?).cache(cache).plan()?;
+fn plan(table: &Table, scan: Scan<'_>, filter: &str) -> Result<()> {
+    let mut tasks = scan.filter(filter.parse()?).plan()?;
     let found: Vec<_> = timed(&format!("plan {filter}"), || tasks.by_ref().collect())?;
     let data = tasks.report().data;
     println!(
-        "{:14}manifests: {} opened, {} skipped by their summaries, {} by the cache",
+        "{:14}manifests: {} opened, {} served by the index, {} skipped by it, {} by their summaries",
         "",
         data.manifests_opened,
+        data.manifests_served_by_index,
+        data.manifests_skipped_by_index,
         data.manifests_skipped_by_summaries,
-        data.manifests_skipped_by_cache,
     );
     println!(
         "{:14}files in those: {} kept, {} skipped by their partition, {} by their metrics",

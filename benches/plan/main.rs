@@ -36,7 +36,7 @@ use query::{Answer, Query};
 use workload::floor::{self, Floor};
 use workload::{Layout, MILLION, ONE_MANIFEST, Result, Shape, TINY, TYPICAL, WIDE, Workload};
 
-const CACHE_BYTES: isize = 16_000_000;
+const CACHE_BYTES: isize = 300_000_000;
 const STREAMING_BYTES: isize = 32_000_000;
 
 fn main() {
@@ -165,24 +165,24 @@ fn residuals(criterion: &mut Criterion<CpuTime>) {
     }
 }
 
-/// One `order_id` with an empty cache, and then another with what that taught.
+/// Filling a cache by one `order_id`, and then planning another from it.
 fn cache(criterion: &mut Criterion<CpuTime>) {
     let mut group = criterion.benchmark_group("cache/million");
     let case = lazy(|| Case::new(MILLION, Layout::Deflate, Query::Order(40_023_500_000)));
-    let teach = |case: &Case| -> Result<ManifestCache> {
+    let fill = |case: &Case| -> Result<ManifestCache> {
         let cache = ManifestCache::new(CACHE_BYTES as usize);
         let filter = Query::BY_COLUMN.filter();
         drain(&case.table, |scan| scan.filter(filter).cache(&cache).threads(1))?;
         Ok(cache)
     };
-    time(&mut group, "cold", &case, teach);
+    time(&mut group, "cold", &case, fill);
     let warm = lazy(|| {
         let case = &*case;
-        let (cache, held, _) = heap::measure(|| teach(case));
+        let (cache, held, _) = heap::measure(|| fill(case));
         let cache = cache?;
         println!("\ncache/million: counts {} bytes, and holds {held}", cache.bytes());
         assert!(held <= cache.bytes() as isize && held < CACHE_BYTES);
-        case.answer.check_opened(&case.answer.check(case.scan().cache(&cache))?);
+        assert!(case.answer.check(case.scan().cache(&cache))?.is_empty());
         Ok(cache)
     });
     time(&mut group, "warm", &warm, |cache| {

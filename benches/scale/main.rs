@@ -11,7 +11,7 @@ mod table;
 mod workload;
 
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use cpu_time::ProcessTime;
 use iceberg_manifest::Table;
@@ -44,7 +44,7 @@ fn latency() -> Result<()> {
     let workload = Workload::new(TINY, 1.0)?;
     let local = Table::open(workload.cached_table(Layout::Deflate)?)?;
     let plan = |concurrency| -> Result<f64> {
-        let storage = Arc::new(Distant { latency: Duration::from_millis(20), concurrency });
+        let storage = Arc::new(Distant::new(concurrency));
         let start = Instant::now();
         let tasks = Table::load(storage, local.metadata_location())?.scan().threads(1).plan()?;
         assert_eq!(tasks.collect::<std::result::Result<Vec<_>, _>>()?.len(), workload.files);

@@ -13,7 +13,7 @@ use arbitrary::Unstructured;
 use flate2::read::DeflateDecoder;
 use iceberg_manifest::{Codec, FileHeader, FileKind, Status};
 use iceberg_manifest_fuzz::{
-    avro, catalog, check, commit, deflate, filter, limits, plan, puffin, sample::Sample,
+    avro, catalog, check, commit, deflate, filter, index, limits, plan, puffin, sample::Sample,
 };
 
 const PACKAGE: &str = env!("CARGO_MANIFEST_DIR");
@@ -45,6 +45,10 @@ fn main() {
     for (index, input) in plan::seeds(records).enumerate() {
         assert!(plan::check(&input) > 0, "seed {index} has no task, so it tests little");
         save("plan", &index.to_string(), &input);
+    }
+    for (number, input) in index::seeds().enumerate() {
+        assert!(index::check(&input) > 0, "index {number} serves nothing, so it tests little");
+        save("index", &number.to_string(), &input);
     }
     for (index, bitmap) in puffin::bitmaps().enumerate() {
         assert!(puffin::check_bitmap(&bitmap), "bitmap {index} is refused, so it tests little");

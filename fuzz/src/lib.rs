@@ -6,6 +6,7 @@ pub mod check;
 pub mod commit;
 pub mod deflate;
 pub mod filter;
+pub mod index;
 pub mod plan;
 pub mod puffin;
 pub mod sample;

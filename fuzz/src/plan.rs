@@ -26,6 +26,10 @@ static SCHEMAS: LazyLock<[String; 2]> = LazyLock::new(|| {
     [ManifestListMetadata::v3(1, None, 1, 0).avro_schema().into(), manifest.avro_schema().into()]
 });
 
+fn container(schema: &str, count: u64, records: &[u8]) -> Vec<u8> {
+    avro::container(&[(&b"avro.schema"[..], schema.as_bytes())], count, records)
+}
+
 /// Inputs with every kind of delete. `records` takes an Avro file apart.
 pub fn seeds(records: impl Fn(&[u8]) -> (u64, Vec<u8>)) -> impl Iterator<Item = Vec<u8>> {
     let file = |path: &str, low: i64| {
@@ -38,7 +42,14 @@ pub fn seeds(records: impl Fn(&[u8]) -> (u64, Vec<u8>)) -> impl Iterator<Item = 
     builder.add([file("a", 0), file("b", 5)]).commit();
     builder.add([file("e", 1), file("f", 6), file("g", 3)].map(equality_deletes));
     let vector = vector("v", 4, "a").with_partition(file("a", 0).partition().iter());
-    builder.add([position_deletes(file("p", 0)), vector]).commit();
+    builder.add([position_deletes(file("p", 0)), vector]);
+    // A cache or an index takes only a manifest of the length that its list states.
+    for manifest in &mut builder.manifests {
+        let (count, records) = records(&builder.storage.get(manifest.manifest_path()));
+        let length = container(&SCHEMAS[1], count, &records).len();
+        *manifest = manifest.clone().with_manifest_length(length as i64);
+    }
+    builder.commit();
     builder.json["snapshots"].as_array_mut().unwrap().remove(0);
 
     let mut parts = vec![builder.json.to_string().into_bytes()];
@@ -58,11 +69,10 @@ pub fn check(input: &[u8]) -> usize {
     let filter = parts.next().and_then(|text| str::from_utf8(text).ok()?.parse().ok());
     let Some(Ok(metadata)) = parts.next().map(TableMetadata::from_json) else { return 0 };
     let storage = MemoryStorage::default();
-    for (place, part) in parts.take(8).enumerate() {
+    for (number, part) in parts.take(8).enumerate() {
         let (&count, records) = part.split_first().unwrap_or((&0, &[]));
-        let header: [(&[u8], _); 1] = [(b"avro.schema", SCHEMAS[place.min(1)].as_bytes())];
-        let location = place.checked_sub(1).map_or(list_location(2), manifest_location);
-        storage.put(&location, avro::container(&header, count.into(), records));
+        let location = number.checked_sub(1).map_or(list_location(2), manifest_location);
+        storage.put(&location, container(&SCHEMAS[number.min(1)], count.into(), records));
     }
     check_table(&Table::new(Arc::new(storage), LOCATION, metadata), filter.unwrap_or_default())
 }
@@ -76,8 +86,14 @@ fn check_table(table: &Table, filter: Expr) -> usize {
     }
 
     let (scan, cache) = (scan.filter(filter), ManifestCache::new(1 << 20));
-    let Ok(kept) = try_plan(scan.clone().cache(&cache)) else { return 0 };
-    assert_eq!(plan(scan.cache(&cache)), kept, "the cache changes the plan");
+    let Ok(kept) = try_plan(scan.clone()) else { return 0 };
+    for _ in 0..2 {
+        assert_eq!(plan(scan.clone().cache(&cache)), kept, "the cache changes the plan");
+    }
+    let (index, _) = new_index();
+    if table.update_index(&index, &index::IndexOptions::new().threads(1)).is_ok() {
+        assert_eq!(plan(scan.index(&index)), kept, "the index changes the plan");
+    }
     if let Ok(all) = all {
         let mut all = all.iter();
         for task in &kept {

@@ -69,7 +69,7 @@ impl PageRef {
         let offset = self.offset;
         let page = offset.checked_sub(start).and_then(|at| bytes.slice(at, self.length.into()));
         let page = page.ok_or_else(|| err!(Corrupt, "it ends before the page at byte {offset}"))?;
-        let is_sound = crc32fast::hash(&page) == self.checksum;
+        let is_sound = has_checksum(&page, self.checksum);
         ensure!(is_sound, Corrupt, "the page at byte {offset} fails its checksum");
         Ok(page)
     }
@@ -87,6 +87,11 @@ impl PageRef {
             checksum: read_u32(cursor)?,
         })
     }
+}
+
+/// A fuzzer cannot compute checksums, and must reach the code behind them.
+pub(super) fn has_checksum(bytes: &[u8], checksum: u32) -> bool {
+    cfg!(fuzzing) || crc32fast::hash(bytes) == checksum
 }
 
 pub(super) fn put_u32(out: &mut Vec<u8>, value: u32) {

@@ -1,6 +1,6 @@
 //! The root of an index: the one file that is replaced, and that names the segments.
 
-use super::page::{PageRef, put_u32, put_u64, read_list, read_text, read_u32, read_u64};
+use super::page::{PageRef, has_checksum, put_u32, put_u64, read_list, read_text, read_u32, read_u64};
 use crate::avro::{Cursor, put_bytes};
 use crate::error::{Result, ensure, err};
 
@@ -77,7 +77,7 @@ impl Root {
             Unsupported,
             "the index has version {version}, and this release knows only version {VERSION}"
         );
-        let is_sound = crc32fast::hash(checked) == u32::from_le_bytes(*checksum);
+        let is_sound = has_checksum(checked, u32::from_le_bytes(*checksum));
         ensure!(is_sound, Corrupt, "it fails its checksum");
 
         let read_id = |cursor: &mut Cursor<'_>| read_u32(cursor).map(|id| id as i32);

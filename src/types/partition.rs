@@ -24,8 +24,8 @@ use super::Value;
 #[derive(Clone, Copy)]
 pub struct Partition<'a>(&'a [u8]);
 
-/// The type tags. Each packed value is a tag byte followed by the value's bytes. The packed layout
-/// exists only in memory, so it may depend on the platform.
+/// The type tags. Each packed value is a tag byte followed by the value's bytes. The index stores
+/// tuples in this layout, so it is part of that format.
 mod tag {
     pub(super) const NULL: u8 = 0;
     pub(super) const BOOLEAN: u8 = 1;

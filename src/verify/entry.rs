@@ -1,10 +1,18 @@
 //! Checking one live entry by itself.
 
 use super::findings::{Check, Report, Severity};
-use super::manifest::Context;
 use crate::error::{ErrorKind, quoted};
 use crate::manifest::{ManifestEntry, ManifestFile};
+use crate::table::{Columns, Snapshot, TableMetadata};
 use crate::types::{Field, Type, Value};
+
+/// What the checks of all of a snapshot's manifests share.
+#[derive(Clone, Copy)]
+pub(super) struct Context<'a> {
+    pub(super) metadata: &'a TableMetadata,
+    pub(super) snapshot: &'a Snapshot,
+    pub(super) columns: &'a Columns<'a>,
+}
 
 /// `fields` are those of the manifest's partition tuples.
 pub(super) fn check_entry(

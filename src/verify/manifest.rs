@@ -1,11 +1,11 @@
 //! Checking one manifest, as its entries are read.
 
-use super::entry::check_entry;
+use super::entry::{Context, check_entry};
 use super::findings::{Check, Report, Severity};
 use super::listing::{check_counts, check_summaries};
 use crate::error::quoted;
 use crate::manifest::{ManifestEntry, ManifestReader, ManifestStats};
-use crate::table::{Columns, ListedManifest, Snapshot, StatisticsChecker, TableMetadata};
+use crate::table::{ListedManifest, StatisticsChecker};
 use crate::types::{Field, PartitionSpec, Transform};
 
 /// The checks that need only one manifest and its entry in the list. It reads nothing itself.
@@ -93,10 +93,3 @@ impl<'a> ManifestChecker<'a> {
     }
 }
 
-/// What the checks of all of a snapshot's manifests share.
-#[derive(Clone, Copy)]
-pub(super) struct Context<'a> {
-    pub(super) metadata: &'a TableMetadata,
-    pub(super) snapshot: &'a Snapshot,
-    pub(super) columns: &'a Columns<'a>,
-}

@@ -17,9 +17,11 @@ fn builder(manifests: i32, offset: i32) -> TableBuilder {
     builder
 }
 
+/// How many data manifests a scan with `cache` opens. Its tasks must be those of a scan without.
 fn opened(table: &Table, filter: &str, cache: &ManifestCache) -> u64 {
-    assert_eq!(plan(scan(table, filter).cache(&ManifestCache::new(0))), plan(scan(table, filter)));
-    report(scan(table, filter).cache(cache)).data.manifests_opened
+    let mut tasks = scan(table, filter).cache(cache).plan().unwrap();
+    assert_eq!(Vec::from_iter(tasks.by_ref().map(Result::unwrap)), plan(scan(table, filter)));
+    tasks.report().data.manifests_opened
 }
 
 #[test]

@@ -8,16 +8,21 @@ import org.apache.iceberg.io.LocationProvider;
  * file, and syncs nothing.
  */
 final class FolderTable implements TableOperations {
-  private final FileIO io = new LocalIO();
+  private final FileIO io;
   private TableMetadata current;
   private int version = 1;
 
-  private FolderTable(String metadata) {
+  private FolderTable(String metadata, FileIO io) {
+    this.io = io;
     current = TableMetadataParser.read(io, metadata);
   }
 
   static Table open(String metadata) {
-    return new BaseTable(new FolderTable(metadata), "table");
+    return open(metadata, new LocalIO());
+  }
+
+  static Table open(String metadata, FileIO io) {
+    return new BaseTable(new FolderTable(metadata, io), "table");
   }
 
   @Override

@@ -9,6 +9,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
+import org.apache.iceberg.io.FileIO;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.iceberg.util.ThreadPools;
 
@@ -19,8 +20,12 @@ final class TableJobs {
     System.setProperty("iceberg.scan.plan-in-worker-pool", "false");
     int threads = task.get("threads").asInt();
     ExecutorService pool = threads > 1 ? ThreadPools.newFixedThreadPool("plan", threads) : null;
+    FileIO io = task.get("cache").asBoolean() ? new CachingIO() : new LocalIO();
     return round -> {
-      TableScan scan = FolderTable.open(task.get("metadata").asText()).newScan();
+      TableScan scan = FolderTable.open(task.get("metadata").asText(), io).newScan();
+      if (round.has("customers_below")) {
+        scan = scan.filter(lessThan("customer_id", round.get("customers_below").asLong()));
+      }
       if (round.has("order_id")) {
         scan = scan.filter(equal("order_id", round.get("order_id").asLong()));
       }

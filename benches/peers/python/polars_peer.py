@@ -29,6 +29,10 @@ def main() -> None:
         query = pl.scan_iceberg(StaticTable.from_metadata(task["metadata"]))
         if "order_id" in turn:
             query = query.filter(pl.col("order_id") == turn["order_id"])
+        if "order_ids" in turn:
+            query = query.filter(pl.col("order_id").is_in(turn["order_ids"]))
+        if "customers_below" in turn:
+            query = query.filter(pl.col("customer_id") < turn["customers_below"])
         if "ts" in turn:
             start, end = (EPOCH + timedelta(microseconds=micros) for micros in turn["ts"])
             query = query.filter((pl.col("ts") >= start) & (pl.col("ts") < end))

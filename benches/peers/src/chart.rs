@@ -2,10 +2,9 @@
 
 use std::fmt::Write;
 
-use crate::jobs::{Job, Outcome};
 use crate::library::Library;
-use crate::race::Row;
 use crate::report::number;
+use crate::results::{Measure, Results, Row};
 use crate::workload::Result;
 
 const HEADLINES: [(&str, &str); 3] = [
@@ -23,15 +22,11 @@ const NAME_WIDTH: usize = 136;
 const BAR_WIDTH: f64 = 108.0;
 const LINE_HEIGHT: usize = 22;
 
-pub(crate) fn is_headline(job: &Job) -> bool {
-    HEADLINES.iter().any(|(name, _)| *name == job.name)
-}
-
-pub(crate) fn draw(results: &[(Job, Outcome)]) -> Result<String> {
+pub(crate) fn draw(results: &Results) -> Result<String> {
     let (mut body, mut lines) = (String::new(), 0);
     for (index, (name, title)) in HEADLINES.into_iter().enumerate() {
-        let result = results.iter().find(|(job, _)| job.name == name);
-        let bars = bars(&result.ok_or_else(|| format!("the chart needs {name}"))?.1.rows);
+        let result = results.jobs.iter().find(|job| job.name == name);
+        let bars = bars(&result.ok_or_else(|| format!("the chart needs {name}"))?.rows);
         panel(&mut body, index * PANEL_WIDTH, title, &bars)?;
         lines = lines.max(bars.len());
     }
@@ -49,9 +44,9 @@ pub(crate) fn draw(results: &[(Job, Outcome)]) -> Result<String> {
     ))
 }
 
-/// Each library's best speed, fastest first.
+/// Each library's median speed at its best setting, fastest first.
 fn bars(rows: &[Row]) -> Vec<(Library, f64)> {
-    let speed = |row: &Row| row.entries as f64 / row.best.cpu.as_secs_f64() / 1e3;
+    let speed = |row: &Row| 1e6 / row.median(Measure::CpuPerEntry);
     let mut rows: Vec<_> = rows.iter().filter(|row| row.library != Library::Floor).collect();
     rows.sort_by(|a, b| speed(b).total_cmp(&speed(a)));
     let mut bars: Vec<(Library, f64)> = Vec::new();

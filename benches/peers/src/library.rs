@@ -2,9 +2,11 @@
 
 use std::process::Command;
 
+use serde::{Deserialize, Serialize};
+
 use crate::workload::Result;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Library {
     Ours,
     ArrowAvro,

@@ -46,6 +46,21 @@ impl Process {
         Ok((answer, Cost { cpu: self.cpu_time()? - cpu, wall }))
     }
 
+    /// Replaces this process by a new one, which plays one round. Its start counts too.
+    pub(crate) fn play_anew(
+        &mut self,
+        library: Library,
+        task: &Task,
+        round: &Round,
+    ) -> Result<(Answer, Cost)> {
+        let start = Instant::now();
+        let (mut process, _) = Self::start(library, task)?;
+        let answer = process.ask(round)?;
+        let wall = start.elapsed();
+        *self = process;
+        Ok((answer, Cost { cpu: self.cpu_time()?, wall }))
+    }
+
     /// The CPU time that a JVM's compiler threads have used.
     pub(crate) fn compiler_time(&self) -> Result<Duration> {
         let mut total = Duration::ZERO;

@@ -27,14 +27,39 @@ pub(crate) enum Task {
     /// written. A check also saves them in the round's folder, as `0.avro` and so on. The Rust
     /// contenders generate the same entries from `shape` and `scale`.
     Write { manifests: Vec<PathBuf>, level: Option<u8>, shape: String, scale: f64 },
-    /// Open the table, plan the round's filter, and answer with the `files` and `rows` kept. Only
-    /// with `cache` may a round use what an earlier one read.
-    Plan { metadata: PathBuf, threads: usize, cache: bool },
+    /// Open the table, plan the round's filter, and answer with the `files` and `rows` kept.
+    Plan(Plan),
+    /// Open the table in the round's folder, update the `index`, and answer with the `manifests`
+    /// added.
+    Index { index: PathBuf, rebuild: bool },
     /// Open the table in the round's folder, commit a fast append of the files in this one manifest,
     /// and answer with the table's `files` and `rows`. Only this crate can `flush` to the disk.
     Append { manifests: Vec<PathBuf>, flush: bool },
-    /// The same for removing a file. Unless `by_path`, look it up in `metadata` during set-up.
-    Remove { metadata: PathBuf, path: String, by_path: bool, flush: bool },
+    /// The same for removing a file.
+    Remove(Remove),
+}
+
+/// The last three settings are only for this crate.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Plan {
+    pub(crate) metadata: PathBuf,
+    pub(crate) threads: usize,
+    /// Only with this may a round use what an earlier one read.
+    pub(crate) cache: bool,
+    pub(crate) index: Option<PathBuf>,
+    pub(crate) residuals: bool,
+    /// Whether each read waits as it would for an object store.
+    pub(crate) is_distant: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Remove {
+    pub(crate) metadata: PathBuf,
+    pub(crate) path: String,
+    /// Without this, look the file up in `metadata` during set-up.
+    pub(crate) by_path: bool,
+    pub(crate) flush: bool,
+    pub(crate) index: Option<PathBuf>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,12 +77,18 @@ pub(crate) struct Round {
     /// Keep the rows with this `order_id`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) order_id: Option<i64>,
+    /// Keep the rows with any of these.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) order_ids: Option<Vec<i64>>,
+    /// Keep the rows with a `customer_id` below this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) customers_below: Option<i64>,
     /// Keep the rows with a `ts` from the first of these microseconds until before the second.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) ts: Option<[i64; 2]>,
 }
 
-#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Answer(BTreeMap<String, u64>);
 
 impl Answer {

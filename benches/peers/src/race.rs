@@ -1,50 +1,26 @@
 //! Timing several ways to do one job.
 
-use std::time::Duration;
+use std::ops::RangeInclusive;
+use std::time::{Duration, Instant};
 
 use crate::library::Library;
 use crate::process::{Cost, Process};
 use crate::protocol::Task;
+use crate::results::{Measure, Row};
 use crate::workload::Result;
 
-const MAX_ROUNDS: usize = 15;
-/// A contender sits out once it has had this many rounds and used this much CPU time.
-const ENOUGH: [(usize, Duration); 2] =
-    [(3, Duration::from_millis(750)), (1, Duration::from_secs(5))];
+/// After the least number of rounds, a job goes on until they have taken this long in all.
+const ROUNDS: RangeInclusive<usize> = 5..=15;
+const ENOUGH: Duration = Duration::from_secs(6);
+/// A peer plays every round unless it is this many times slower than the second-fastest library,
+/// and has had this much CPU time.
+const OUTRUN: (f64, Duration) = (1.2, Duration::from_secs(1));
 /// A JVM is warm once compiling takes under this share of a stretch of this much CPU time.
 const WARM: (f64, Duration) = (0.05, Duration::from_secs(1));
 const MAX_WARM_UP: Duration = Duration::from_secs(30);
 
-/// A line of the report.
-pub(crate) struct Row {
-    pub(crate) library: Library,
-    pub(crate) version: String,
-    /// What tells it from other rows of the same library.
-    pub(crate) setting: String,
-    /// How many entries a round is given.
-    pub(crate) entries: usize,
-    pub(crate) rounds: usize,
-    pub(crate) best: Cost,
-    /// Resident memory after set-up, and at its highest.
-    pub(crate) idle_bytes: u64,
-    pub(crate) peak_bytes: u64,
-    /// The size of its output, as a multiple of Java's.
-    pub(crate) size: Option<f64>,
-    /// What it cannot do of the job.
-    pub(crate) note: &'static str,
-}
-
-impl Row {
-    pub(crate) fn name(&self) -> String {
-        match self.setting.as_str() {
-            "" => self.library.name().into(),
-            setting => format!("{} ({setting})", self.library.name()),
-        }
-    }
-}
-
-/// Plays the round of that number, and judges the answer.
-type Referee<'a> = dyn FnMut(&mut Process, usize) -> Result<Cost> + 'a;
+/// Plays a round, and judges the answer.
+type Referee<'a> = dyn FnMut(&mut Process) -> Result<Cost> + 'a;
 
 /// A process that is set up for a job.
 pub(crate) struct Entrant {
@@ -61,14 +37,19 @@ impl Entrant {
             version: ready.version,
             setting: String::new(),
             entries,
-            rounds: 0,
-            best: Cost { cpu: Duration::MAX, wall: Duration::MAX },
+            cpu: Vec::new(),
+            wall: Vec::new(),
             idle_bytes: process.resident_bytes()?,
             peak_bytes: 0,
             size: None,
-            note: "",
+            note: String::new(),
         };
         Ok(Self { row, process })
+    }
+
+    pub(crate) fn labelled(mut self, setting: &str, note: &str) -> Self {
+        (self.row.setting, self.row.note) = (setting.into(), note.into());
+        self
     }
 
     /// Uses the process outside the race, and puts its name on any error.
@@ -78,23 +59,27 @@ impl Entrant {
 
     pub(crate) fn judged_by<'a>(
         self,
-        referee: impl FnMut(&mut Process, usize) -> Result<Cost> + 'a,
+        referee: impl FnMut(&mut Process) -> Result<Cost> + 'a,
     ) -> Contender<'a> {
-        Contender { entrant: self, referee: Box::new(referee), played: 0, spent: Duration::ZERO }
+        Contender { entrant: self, referee: Box::new(referee) }
     }
 }
 
 pub(crate) struct Contender<'a> {
     entrant: Entrant,
     referee: Box<Referee<'a>>,
-    played: usize,
-    spent: Duration,
 }
 
 impl Contender<'_> {
     fn play(&mut self) -> Result<Cost> {
-        self.played += 1;
-        self.entrant.ask(|process| (self.referee)(process, self.played))
+        self.entrant.ask(&mut self.referee)
+    }
+
+    fn play_scored(&mut self) -> Result<()> {
+        let Cost { cpu, wall } = self.play()?;
+        self.entrant.row.cpu.push(cpu.as_micros() as u64);
+        self.entrant.row.wall.push(wall.as_micros() as u64);
+        Ok(())
     }
 
     /// No fixed time would do: parsing many headers takes far longer to compile than decoding.
@@ -114,26 +99,39 @@ impl Contender<'_> {
     }
 }
 
-/// Finds each contender's best times. They take turns, so that a slow spell of the machine falls
-/// on all of them.
-pub(crate) fn run(mut contenders: Vec<Contender<'_>>) -> Result<Vec<Row>> {
+/// Times the contenders. They take turns, so that a slow spell of the machine falls on all of them.
+pub(crate) fn run(mut contenders: Vec<Contender<'_>>, measure: Measure) -> Result<Vec<Row>> {
     for contender in &mut contenders {
         if contender.entrant.row.library == Library::Java {
             contender.warm_up()?;
         }
     }
-    for round in 0..MAX_ROUNDS {
-        for contender in &mut contenders {
-            if ENOUGH.iter().any(|&(rounds, time)| round >= rounds && contender.spent >= time) {
-                continue;
+    let start = Instant::now();
+    for round in 0..*ROUNDS.end() {
+        if round >= *ROUNDS.start() && start.elapsed() >= ENOUGH {
+            break;
+        }
+        let is_playing = |row: &Row| row.rounds() == round;
+        let rows = contenders.iter().map(|it| &it.entrant.row).filter(|row| is_playing(row));
+        let limit = second_fastest_peer(rows, measure).map(|time| time * OUTRUN.0);
+        for contender in contenders.iter_mut().filter(|it| is_playing(&it.entrant.row)) {
+            let row = &contender.entrant.row;
+            let is_outrun = row.library.is_peer()
+                && Duration::from_micros(row.cpu.iter().sum()) >= OUTRUN.1
+                && limit.is_some_and(|limit| row.median(measure) > limit);
+            if !is_outrun {
+                contender.play_scored()?;
             }
-            let Cost { cpu, wall } = contender.play()?;
-            contender.spent += cpu;
-            let row = &mut contender.entrant.row;
-            row.best = Cost { cpu: cpu.min(row.best.cpu), wall: wall.min(row.best.wall) };
-            row.rounds += 1;
         }
     }
     let finish = |Entrant { row, process }| Ok(Row { peak_bytes: process.peak_bytes()?, ..row });
     contenders.into_iter().map(|contender| finish(contender.entrant)).collect()
+}
+
+/// The median time so far of the second-fastest peer, with each library at its best setting.
+fn second_fastest_peer<'a>(rows: impl Iterator<Item = &'a Row>, measure: Measure) -> Option<f64> {
+    let mut peers = Vec::from_iter(rows.filter(|row| row.library.is_peer() && row.rounds() > 0));
+    peers.sort_by(|a, b| a.median(measure).total_cmp(&b.median(measure)));
+    let second = peers.iter().find(|row| row.library != peers[0].library)?;
+    Some(second.median(measure))
 }

@@ -59,15 +59,12 @@ fn peer<P: Peer>(task: Task) -> Result<()> {
                 Ok(Answer::of("bytes", bytes))
             })
         }
-        Task::Plan { metadata, threads, cache } => {
-            serve(P::PACKAGE, P::planner(metadata, threads, cache)?)
-        }
+        Task::Plan(plan) => serve(P::PACKAGE, P::planner(plan)?),
+        Task::Index { index, rebuild } => commit::<P>(P::indexer(index, rebuild)?),
         Task::Append { manifests, flush } => {
             commit::<P>(P::appender(read(&manifests)?.concat(), flush)?)
         }
-        Task::Remove { metadata, path, by_path, flush } => {
-            commit::<P>(P::remover(metadata, path, by_path, flush)?)
-        }
+        Task::Remove(remove) => commit::<P>(P::remover(remove)?),
     }
 }
 

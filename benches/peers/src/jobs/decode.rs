@@ -2,20 +2,20 @@
 
 use std::path::PathBuf;
 
-use super::{Outcome, entries, save, share};
+use super::{Entry, entries, save, share};
 use crate::library::Library;
 use crate::portable::Portable;
 use crate::protocol::{Answer, Round, Task};
-use crate::race::{self, Contender, Entrant};
+use crate::race::{Contender, Entrant};
 use crate::workload::digest::{self, Light};
 use crate::workload::{Layout, Manifest, Result, Sample};
 
-pub(super) fn run(sample: &Sample, layout: Layout) -> Result<Outcome> {
+pub(super) fn enter(sample: &Sample, layout: Layout) -> Result<Entry<'_>> {
     let paths = save(&sample.encode(layout)?)?;
     let contenders = Library::CODECS.map(|each| contender(each, share(each, sample), &paths));
     let floor = floor(paths, sample.workload.files, layout);
-    let rows = race::run(contenders.into_iter().chain([floor]).collect::<Result<_>>()?)?;
-    Ok(Outcome { rows, caption: "Decode every entry with all its statistics.".into() })
+    let contenders = contenders.into_iter().chain([floor]).collect::<Result<_>>()?;
+    Ok((contenders, "Decode every entry with all its statistics.".into()))
 }
 
 /// Inflating or copying the blocks of these manifests.
@@ -26,7 +26,7 @@ pub(super) fn floor(
 ) -> Result<Contender<'static>> {
     let mut entrant = Entrant::start(Library::Floor, &Task::Decode { manifests }, entries)?;
     entrant.row.setting = if layout == Layout::Uncompressed { "memcpy" } else { "inflate" }.into();
-    Ok(entrant.judged_by(|process, _| Ok(process.play(&Round::default())?.1)))
+    Ok(entrant.judged_by(|process| Ok(process.play(&Round::default())?.1)))
 }
 
 fn contender(
@@ -46,7 +46,7 @@ fn contender(
         Library::Java | Library::PyIceberg => Answer::of("files", entries(manifests) as u64),
         _ => Answer::of("light", digest::expected::<Light>(manifests).0),
     };
-    Ok(entrant.judged_by(move |process, _| {
+    Ok(entrant.judged_by(move |process| {
         let (answer, cost) = process.play(&Round::default())?;
         answer.must_be(&expected).map(|()| cost)
     }))

@@ -1,39 +1,34 @@
-//! The jobs. Each starts its contenders, and races them while it checks their answers.
+//! The jobs. Each starts its contenders, and says how to check their answers.
 
 mod commit;
 mod decode;
+mod filter;
+mod index;
 mod plan;
 mod table;
 mod write;
 
-use std::cell::OnceCell;
+use std::cell::LazyCell;
 use std::fs;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use self::commit::Change;
-use self::plan::Filter;
+use self::filter::Filter;
 use self::table::Table;
 use crate::library::Library;
-use crate::race::Row;
+use crate::race::{self, Contender};
+use crate::results::{Measure, Row};
 use crate::workload::{Layout, MILLION, Manifest, ONE_MANIFEST, Result, Sample, Shape};
 use crate::workload::{TINY, TYPICAL, WIDE};
 
-/// The part of each table that is decoded and written.
-const SAMPLES: [(Shape, f64); 3] = [(TYPICAL, 0.1), (WIDE, 0.1), (TINY, 0.25)];
-
-/// How a job's rows are shown and compared.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Measure {
-    CpuPerEntry,
-    Cpu,
-    Wall,
-}
+/// The tables that are decoded and written.
+const SAMPLES: [Shape; 3] = [TYPICAL, WIDE, TINY];
 
 pub(crate) struct Job {
     pub(crate) name: String,
     pub(crate) measure: Measure,
-    pub(crate) run: Box<dyn Fn() -> Result<Outcome>>,
+    pub(crate) run: Box<dyn Fn(Measure) -> Result<Outcome>>,
 }
 
 pub(crate) struct Outcome {
@@ -43,83 +38,99 @@ pub(crate) struct Outcome {
 }
 
 pub(crate) fn all() -> Vec<Job> {
+    use Measure::{Cpu, CpuPerEntry, Wall};
     let mut jobs = Vec::new();
-    for (shape, scale) in SAMPLES {
+    for shape in SAMPLES {
+        let sample = Lazy::new(move || Sample::new(shape, 1.0));
         for layout in Layout::ALL {
             let name = format!("decode/{}/{}", shape.name, layout.name());
-            let run = Box::new(move || decode::run(&Sample::new(shape, scale)?, layout));
-            jobs.push(Job { name, measure: Measure::CpuPerEntry, run });
+            jobs.push(sample.job(name, CpuPerEntry, move |it| decode::enter(it, layout)));
         }
-    }
-    for (shape, scale) in SAMPLES {
-        let run = Box::new(move || write::run(&Sample::new(shape, scale)?, scale));
-        jobs.push(Job {
-            name: format!("write/{}", shape.name),
-            measure: Measure::CpuPerEntry,
-            run,
-        });
+        jobs.push(sample.job(format!("write/{}", shape.name), CpuPerEntry, write::enter));
     }
 
-    let [typical, wide, tiny, million, one_manifest] =
-        [TYPICAL, WIDE, TINY, MILLION, ONE_MANIFEST].map(LazyTable::new);
-    for table in [&typical, &wide, &tiny, &million] {
-        for filter in Filter::ALL {
-            let name = format!("plan/{}/{}", table.shape.name, filter.name());
-            jobs.push(table.job(name, Measure::Cpu, move |table| plan::cold(table, filter)));
+    let shapes = [TYPICAL, WIDE, TINY, MILLION, ONE_MANIFEST];
+    let tables = shapes.map(|shape| (shape.name, Lazy::new(move || Table::new(shape))));
+    for (shape, table) in &tables[..4] {
+        for filter in [Filter::Column, Filter::Day, Filter::None] {
+            let name = format!("plan/{shape}/{}", filter.name());
+            jobs.push(table.job(name, Cpu, move |table| plan::cold(table, filter)));
         }
     }
-    for table in [&million, &one_manifest] {
-        jobs.push(table.job(format!("threads/{}", table.shape.name), Measure::Wall, plan::threads));
+    for (shape, table) in &tables[3..] {
+        jobs.push(table.job(format!("threads/{shape}"), Wall, plan::threads));
     }
-    jobs.push(million.job("cache/million".into(), Measure::Cpu, plan::warm));
-    for (table, change) in [
-        (&typical, Change::RemoveFile),
-        (&typical, Change::RemovePath),
-        (&typical, Change::Append),
-        (&tiny, Change::Append),
+    let [typical, _, tiny, million, _] = tables.map(|(_, table)| table);
+    for filter in [Filter::None, Filter::Broad] {
+        let name = format!("residuals/typical/{}", filter.name());
+        jobs.push(typical.job(name, Cpu, move |table| plan::residuals(table, filter)));
+    }
+
+    let vectors = Lazy::new(|| Table::new(MILLION)?.with_vectors());
+    for (name, table, filter) in [
+        ("million/column", &million, Filter::Column),
+        ("million/scattered", &million, Filter::Scattered),
+        ("million/in-list", &million, Filter::InList),
+        ("million/all", &million, Filter::None),
+        ("million/vectors", &vectors, Filter::Column),
+        ("tiny/column", &tiny, Filter::Column),
     ] {
-        let name = format!("commit/{}/{}", table.shape.name, change.name());
-        jobs.push(table.job(name, Measure::Cpu, move |table| commit::run(table, change)));
+        jobs.push(table.job(format!("index/{name}"), Cpu, move |table| index::plan(table, filter)));
+    }
+    jobs.push(million.job("index/million/distant".into(), Wall, index::distant));
+    jobs.push(million.job("indexing/million".into(), Cpu, index::build));
+
+    for (shape, table, change, measure) in [
+        ("typical", &typical, Change::RemoveFile, Cpu),
+        ("typical", &typical, Change::RemovePath, Cpu),
+        ("million", &million, Change::RemovePathByIndex, Cpu),
+        ("typical", &typical, Change::Append, Cpu),
+        ("tiny", &tiny, Change::Append, Cpu),
+        ("million", &million, Change::AppendAndMerge, Wall),
+    ] {
+        let name = format!("commit/{shape}/{}", change.name());
+        jobs.push(table.job(name, measure, move |table| commit::enter(table, change)));
     }
     jobs
 }
 
 /// The shape of a sample.
 pub(crate) fn shape(name: &str) -> Result<Shape> {
-    let mut shapes = SAMPLES.into_iter().map(|(shape, _)| shape);
-    Ok(shapes.find(|shape| shape.name == name).ok_or("no such shape")?)
+    Ok(SAMPLES.into_iter().find(|shape| shape.name == name).ok_or("no such shape")?)
 }
 
-/// A table that is made when the first of its jobs runs.
-#[derive(Clone)]
-struct LazyTable {
-    shape: Shape,
-    table: Rc<OnceCell<Result<Table>>>,
-}
+/// The contenders of a job, set up and ready, and its caption.
+type Entry<'a> = (Vec<Contender<'a>>, String);
 
-impl LazyTable {
-    fn new(shape: Shape) -> Self {
-        Self { shape, table: Rc::default() }
+/// An input that is made when the first of its jobs runs, and freed after the last.
+struct Lazy<T>(Rc<LazyCell<Result<T>, Make<T>>>);
+
+type Make<T> = Box<dyn FnOnce() -> Result<T>>;
+
+impl<T: 'static> Lazy<T> {
+    fn new(make: impl FnOnce() -> Result<T> + 'static) -> Self {
+        Self(Rc::new(LazyCell::new(Box::new(make))))
     }
 
     fn job(
         &self,
         name: String,
         measure: Measure,
-        run: impl Fn(&Table) -> Result<Outcome> + 'static,
+        enter: impl Fn(&T) -> Result<Entry<'_>> + 'static,
     ) -> Job {
-        let Self { shape, table } = self.clone();
-        let run = move || {
-            run(table.get_or_init(|| Table::new(shape)).as_ref().map_err(ToString::to_string)?)
+        let input = Rc::clone(&self.0);
+        let run = move |measure| {
+            let (contenders, caption) = enter((**input).as_ref().map_err(ToString::to_string)?)?;
+            Ok(Outcome { rows: race::run(contenders, measure)?, caption })
         };
         Job { name, measure, run: Box::new(run) }
     }
 }
 
-/// The manifests that `library` works on: all of them, or the first quarter for a slow one.
+/// The manifests that `library` works on: all of them, or the first tenth for a slow one.
 fn share(library: Library, sample: &Sample) -> &[Manifest] {
     let all = &sample.manifests;
-    if library.is_slow() { &all[..all.len().div_ceil(4)] } else { all }
+    if library.is_slow() { &all[..all.len().div_ceil(10)] } else { all }
 }
 
 fn entries(manifests: &[Manifest]) -> usize {

@@ -3,15 +3,18 @@
 use std::fs;
 use std::path::PathBuf;
 
-use super::{Outcome, entries, save, scratch, share};
+use super::{Entry, entries, save, scratch, share};
 use crate::library::Library;
 use crate::protocol::{Answer, Round, Task};
-use crate::race::{self, Contender, Entrant};
+use crate::race::{Contender, Entrant};
 use crate::workload::digest::{self, Full};
 use crate::workload::{Layout, Result, Sample, floor};
 
 /// The largest output that counts as Java's size.
 const JAVA_SIZE: f64 = 1.05;
+
+/// The part of a table on which the peers' deflate levels are chosen.
+const PROBE_SCALE: f64 = 0.05;
 
 struct Input<'a> {
     sample: &'a Sample,
@@ -23,36 +26,14 @@ struct Input<'a> {
 /// A writer that has passed its check, and what it answered.
 struct Checked(Entrant, Answer);
 
-pub(super) fn run(sample: &Sample, scale: f64) -> Result<Outcome> {
-    let raw = save(&sample.encode(Layout::Uncompressed)?)?;
-    let input = Input { sample, scale, raw, java: sample.encode(Layout::Deflate)? };
-    let mut contenders = Vec::new();
-    let mut tolerated = JAVA_SIZE;
-    for library in Library::CODECS.into_iter().chain([Library::Floor]) {
-        let default = input.check(library, None)?;
-        if library == Library::Ours {
-            // Peers may trade as much size for speed as this crate does.
-            tolerated = tolerated.max(default.size());
-        }
-        contenders.push(default.into_contender());
-
-        // Its fastest other levels within what is tolerated, and within Java's size.
-        let mut limit = tolerated;
-        for &level in levels(library) {
-            let checked = input.check(library, Some(level))?;
-            let size = checked.size();
-            if size <= limit {
-                contenders.push(checked.into_contender());
-                limit = JAVA_SIZE;
-            }
-            if size <= JAVA_SIZE {
-                break;
-            }
-        }
-    }
+pub(super) fn enter(sample: &Sample) -> Result<Entry<'_>> {
+    let part = Sample::new(sample.workload.shape, PROBE_SCALE)?;
+    let settings = Input::new(&part, PROBE_SCALE)?.settings()?;
+    let input = Input::new(sample, 1.0)?;
+    let enter = |(library, level)| Ok(input.check(library, level)?.into_contender());
     let caption = "Write deflated manifests. Java Iceberg and PyIceberg start from their own \
         data file objects; the others also build theirs from plain values.";
-    Ok(Outcome { rows: race::run(contenders)?, caption: caption.into() })
+    Ok((settings.into_iter().map(enter).collect::<Result<_>>()?, caption.into()))
 }
 
 /// The deflate levels that can be set, from the fastest on.
@@ -74,7 +55,29 @@ fn note(library: Library) -> &'static str {
     }
 }
 
-impl Input<'_> {
+impl<'a> Input<'a> {
+    fn new(sample: &'a Sample, scale: f64) -> Result<Self> {
+        let raw = save(&sample.encode(Layout::Uncompressed)?)?;
+        Ok(Self { sample, scale, raw, java: sample.encode(Layout::Deflate)? })
+    }
+
+    /// Each library at its default, and at its fastest level that is as small as it must be.
+    fn settings(&self) -> Result<Vec<(Library, Option<u8>)>> {
+        // Peers may trade as much size for speed as this crate does.
+        let limit = JAVA_SIZE.max(self.check(Library::Ours, None)?.size());
+        let mut settings = Vec::new();
+        for library in Library::CODECS.into_iter().chain([Library::Floor]) {
+            settings.push((library, None));
+            for &level in levels(library) {
+                if self.check(library, Some(level))?.size() <= limit {
+                    settings.push((library, Some(level)));
+                    break;
+                }
+            }
+        }
+        Ok(settings)
+    }
+
     /// Starts a writer, reads its output back, and notes its size.
     fn check(&self, library: Library, level: Option<u8>) -> Result<Checked> {
         let manifests = share(library, self.sample);
@@ -85,7 +88,7 @@ impl Input<'_> {
             scale: self.scale,
         };
         let mut entrant = Entrant::start(library, &task, entries(manifests))?;
-        entrant.row.note = note(library);
+        entrant.row.note = note(library).into();
         entrant.row.setting = match library {
             Library::Floor => "deflate".into(),
             _ => level.map(|level| format!("level {level}")).unwrap_or_default(),
@@ -116,7 +119,7 @@ impl Checked {
     /// Each round must write as many bytes as the one that was read back.
     fn into_contender(self) -> Contender<'static> {
         let Self(entrant, expected) = self;
-        entrant.judged_by(move |process, _| {
+        entrant.judged_by(move |process| {
             let (answer, cost) = process.play(&Round::default())?;
             answer.must_be(&expected).map(|()| cost)
         })

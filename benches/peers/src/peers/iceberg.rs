@@ -1,7 +1,6 @@
 //! `iceberg`, the Apache project's own crate. It inflates with miniz_oxide, and has no other choice.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use futures::StreamExt;
@@ -18,7 +17,7 @@ use iceberg::transaction::{ApplyTransactionAction, Transaction};
 use iceberg::{Catalog, CatalogBuilder, TableIdent};
 
 use super::{Committer, Peer, Planner, Writer};
-use crate::protocol::{Answer, UNIQUE_METADATA};
+use crate::protocol::{Answer, Plan, UNIQUE_METADATA};
 use crate::workload::digest::{Digest, Scalars, Sum, Tag};
 use crate::workload::{File, Result, Sample};
 
@@ -53,9 +52,9 @@ impl Peer for Iceberg {
         }))
     }
 
-    fn planner(metadata: PathBuf, _threads: usize, _cache: bool) -> Result<Planner> {
+    fn planner(plan: Plan) -> Result<Planner> {
         let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-        let location = metadata.display().to_string();
+        let location = plan.metadata.display().to_string();
         Ok(Box::new(move |round| {
             let (name, io) = (TableIdent::from_strs(["db", "table"])?, FileIO::new_with_fs());
             let table = runtime.block_on(StaticTable::from_metadata_file(&location, name, io))?;

@@ -16,9 +16,9 @@ use iceberg_manifest::{FileHeader, write_manifest};
 pub(crate) use self::apache_avro::ApacheAvro;
 pub(crate) use self::arrow_avro::ArrowAvro;
 pub(crate) use self::iceberg::Iceberg;
-pub(crate) use self::ours::Ours;
+pub(crate) use self::ours::{Ours, filter_of, index_at};
 pub(crate) use self::serde_avro_fast::SerdeAvroFast;
-use crate::protocol::{Answer, Round};
+use crate::protocol::{Answer, Plan, Remove, Round};
 use crate::workload::digest::{Digest, Sum};
 use crate::workload::{Manifest, Result, Sample};
 
@@ -33,7 +33,7 @@ pub(crate) trait Peer {
     /// set up here, and not timed.
     fn writer(sample: &Sample, level: Option<u8>) -> Result<Writer<'_>>;
 
-    fn planner(_metadata: PathBuf, _threads: usize, _cache: bool) -> Result<Planner> {
+    fn planner(_plan: Plan) -> Result<Planner> {
         Err("it cannot plan".into())
     }
 
@@ -41,12 +41,11 @@ pub(crate) trait Peer {
         Err("it cannot append".into())
     }
 
-    fn remover(
-        _metadata: PathBuf,
-        _path: String,
-        _by_path: bool,
-        _flush: bool,
-    ) -> Result<Committer> {
+    fn indexer(_index: PathBuf, _rebuild: bool) -> Result<Committer> {
+        Err("it has no index".into())
+    }
+
+    fn remover(_remove: Remove) -> Result<Committer> {
         Err("it cannot remove a file".into())
     }
 }

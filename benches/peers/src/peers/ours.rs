@@ -1,20 +1,21 @@
 //! This crate, with its default options.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use iceberg_manifest::index::{Index, IndexOptions};
 use iceberg_manifest::{
-    Catalog, Column, DirectoryCatalog, LocalStorage, ManifestCache, ManifestReader,
+    Catalog, Column, DirectoryCatalog, Expr, LocalStorage, ManifestCache, ManifestReader,
     SnapshotTransaction, Storage, Table, TableId, Value, WriteOptions,
 };
 
 use super::{Committer, Peer, Planner, Writer};
-use crate::protocol::Answer;
+use crate::protocol::{Answer, Plan, Remove, Round};
 use crate::workload::digest::{self, Digest, Sum};
-use crate::workload::storage::Unflushed;
+use crate::workload::storage::{Distant, Unflushed};
 use crate::workload::{Result, Sample};
 
-const CACHE_BYTES: usize = 16_000_000;
+const CACHE_BYTES: usize = 300_000_000;
 
 pub(crate) struct Ours;
 
@@ -31,21 +32,31 @@ impl Peer for Ours {
         }))
     }
 
-    fn planner(metadata: PathBuf, threads: usize, cache: bool) -> Result<Planner> {
-        let cache = cache.then(|| ManifestCache::new(CACHE_BYTES));
+    fn planner(plan: Plan) -> Result<Planner> {
+        let cache = plan.cache.then(|| ManifestCache::new(CACHE_BYTES));
+        let index = plan.index.as_deref().map(index_at);
         Ok(Box::new(move |round| {
-            let table = Table::open(&metadata)?;
-            let mut scan = table.scan().threads(threads);
-            if let Some(order_id) = round.order_id {
-                scan = scan.filter(Column::new("order_id").eq(order_id));
-            }
-            if let Some([start, end]) = round.ts.map(|ends| ends.map(Value::Timestamptz)) {
-                scan = scan.filter(Column::new("ts").gt_eq(start).and(Column::new("ts").lt(end)));
-            }
+            let table = match plan.is_distant {
+                true => Table::load(Arc::new(Distant::new(64)), &plan.metadata.to_string_lossy())?,
+                false => Table::open(&plan.metadata)?,
+            };
+            let scan = table.scan().filter(filter_of(round));
+            let mut scan = scan.threads(plan.threads).residuals(plan.residuals);
             if let Some(cache) = &cache {
                 scan = scan.cache(cache);
             }
+            if let Some(index) = &index {
+                scan = scan.index(index);
+            }
             Answer::tally(scan.plan()?.map(|task| Ok(task?.data_file().record_count())))
+        }))
+    }
+
+    fn indexer(index: PathBuf, rebuild: bool) -> Result<Committer> {
+        let options = IndexOptions::new().rebuild(rebuild).threads(1);
+        Ok(Box::new(move |folder| {
+            let report = Table::open(folder)?.update_index(&index_at(&index), &options)?;
+            Ok(Answer::of("manifests", report.manifests_added))
         }))
     }
 
@@ -57,8 +68,11 @@ impl Peer for Ours {
         Ok(committer(tx, flush))
     }
 
-    fn remover(metadata: PathBuf, path: String, by_path: bool, flush: bool) -> Result<Committer> {
+    fn remover(Remove { metadata, path, by_path, flush, index }: Remove) -> Result<Committer> {
         let mut tx = SnapshotTransaction::new();
+        if let Some(index) = index {
+            tx.set_index(Some(&index_at(&index)));
+        }
         if by_path {
             tx.remove_file(path);
         } else {
@@ -68,6 +82,22 @@ impl Peer for Ours {
         }
         Ok(committer(tx, flush))
     }
+}
+
+pub(crate) fn index_at(folder: &Path) -> Index {
+    Index::at(folder.to_string_lossy())
+}
+
+pub(crate) fn filter_of(round: &Round) -> Expr {
+    let [order_id, customer_id, ts] = ["order_id", "customer_id", "ts"].map(Column::new);
+    let day = round.ts.map(|ends| ends.map(Value::Timestamptz));
+    let terms = [
+        round.order_id.map(|id| order_id.clone().eq(id)),
+        round.order_ids.clone().map(|ids| order_id.is_in(ids)),
+        round.customers_below.map(|id| customer_id.lt(id)),
+        day.map(|[start, end]| ts.clone().gt_eq(start).and(ts.lt(end))),
+    ];
+    terms.into_iter().flatten().fold(Expr::default(), Expr::and)
 }
 
 fn committer(tx: SnapshotTransaction, flush: bool) -> Committer {
