@@ -50,13 +50,16 @@ pub use manifest::{
 };
 pub use puffin::{BlobMetadata, DeletionVector, PuffinReader, PuffinWriter};
 pub use record::{FileKind, FixedEncoding, Metric, field_id};
+#[cfg(feature = "arrow")]
+pub use scan::arrow;
 pub use scan::{
     Decision, FileScanTask, Job, JobOutput, JobPart, ManifestDecision, Planner, PruningCounts,
-    Scan, ScanReport, Tasks,
+    Scan, ScanReport, Tasks, changes, shards, splits, stats,
 };
 #[cfg(feature = "object-store")]
 pub use storage::ObjectStorage;
 pub use storage::{LocalStorage, Location, Storage};
+pub use table::details as metadata;
 pub use table::{Snapshot, SnapshotRef, Table, TableMetadata};
 pub use types::{
     Field, FormatVersion, Partition, PartitionField, PartitionSpec, Schema, Transform, Type, Value,

@@ -12,8 +12,13 @@ use iceberg_manifest::*;
 
 use crate::tables::*;
 
-const FILTERS: [&str; 5] =
-    ["true", "i < 3 OR s LIKE 'k1%'", "d >= 7.5 AND m < 20", "i IN (5, 50)", "s IS NULL OR d IS NAN"];
+const FILTERS: [&str; 5] = [
+    "true",
+    "i < 3 OR s LIKE 'k1%'",
+    "d >= 7.5 AND m < 20",
+    "i IN (5, 50)",
+    "s IS NULL OR d IS NAN",
+];
 
 /// Enough files for filters to compare keys, and every kind of delete.
 static TABLE: LazyLock<Table> = LazyLock::new(|| {

@@ -29,8 +29,8 @@ use crate::types::{Schema, Transform, Type, Value};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct BindOptions {
-    pub(super) ignore_case: bool,
-    nan_highest: bool,
+    pub(crate) ignore_case: bool,
+    pub(crate) nan_highest: bool,
 }
 
 impl BindOptions {

@@ -23,7 +23,7 @@ pub(crate) struct BoundFilter {
     /// A measure of its memory: one for each value in a list, and a few for each leaf.
     pub(super) size: usize,
     /// Whether the caller gave no filter at all.
-    pub(super) is_absent: bool,
+    pub(crate) is_absent: bool,
 }
 
 #[derive(Clone, Debug)]

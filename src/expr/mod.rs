@@ -19,6 +19,8 @@ mod unbound;
 
 mod lex;
 
+mod single_value;
+
 mod display;
 
 mod cast;
@@ -67,5 +69,5 @@ pub(crate) use predicate::BoundPredicate;
 pub(crate) use pruner::Verdict;
 pub(crate) use pruners::Pruners;
 pub(crate) use range::{ColumnMetrics, Range, order};
-pub(crate) use resolve::column_id;
+pub(crate) use resolve::{column_id, find_column};
 pub(crate) use tree::{Outcome, Tree};

@@ -41,6 +41,10 @@ impl PartitionSet {
         self.specs.keys().copied()
     }
 
+    pub(crate) fn has_spec(&self, spec_id: i32) -> bool {
+        self.specs.contains_key(&spec_id)
+    }
+
     /// Whether the manifest's spec and summaries allow a file in one of the partitions.
     pub(crate) fn may_match(&self, manifest: &ManifestFile) -> bool {
         let Some((types, filter)) = self.specs.get(&manifest.partition_spec_id()) else {

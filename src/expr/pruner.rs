@@ -7,6 +7,7 @@ use super::bound::{BoundFilter, merge};
 use super::column::Column;
 use super::partition::PartitionFields;
 use super::predicate::BoundPredicate;
+use super::range::Range;
 use super::residual::ResidualEvaluator;
 use super::tree::{Outcome, Tree};
 use super::unbound::Expr;
@@ -171,6 +172,22 @@ impl Pruner {
         // If the partition and the metrics contradict each other, nothing is proved.
         file.record_count() == 0
             || (self.may_match_file(file) && residuals.outcome(&outcomes()) == Outcome::Always)
+    }
+
+    /// Whether every row of every file in the manifest matches, going by its partition summaries and
+    /// by the range of the column in each of the filter's slots.
+    pub(crate) fn must_match_manifest<'a>(
+        &self,
+        manifest: &'a ManifestFile,
+        column: impl Fn(usize) -> Range<'a>,
+    ) -> bool {
+        // A null in a summary may come from a field that the manifest lacks, which proves nothing.
+        let field = |slot| match self.partition.summary_range(manifest, slot) {
+            Range { nulls: true, .. } => Range::UNKNOWN,
+            range => range,
+        };
+        let residuals = self.residuals();
+        residuals.outcome(&residuals.judge_ranges(&self.filter, field, column)) == Outcome::Always
     }
 
     /// What is left of the filter for this file, after its partition and metrics have decided what

@@ -24,7 +24,7 @@ type Signature = Vec<(usize, Transform)>;
 /// partition the filter's columns alike share one, and beyond a budget a projection is made anew
 /// for each use.
 pub(crate) struct Pruners {
-    filter: Arc<BoundFilter>,
+    pub(crate) filter: Arc<BoundFilter>,
     specs: HashMap<i32, (PartitionSpec, OnceLock<Pruner>)>,
     kept: Mutex<HashMap<Signature, Arc<ProjectedFilter>>>,
 }

@@ -93,6 +93,13 @@ impl<'a> ColumnMetrics<'a> {
         self.lower.is_some() || self.upper.is_some()
     }
 
+    /// In how many rows the column is null, if the counts are there and make sense.
+    #[inline]
+    pub(crate) fn null_rows(&self, is_in_optional_struct: bool) -> Option<i64> {
+        let counts_all = !is_in_optional_struct || self.value_count == Some(self.record_count);
+        self.null_count.filter(|count| counts_all && (0..=self.record_count).contains(count))
+    }
+
     /// What these metrics say of a column whose type is now `field_type`.
     #[inline(always)]
     pub(crate) fn range(&self, field_type: &Type, is_in_optional_struct: bool) -> Range<'a> {
@@ -130,7 +137,7 @@ impl<'a> Range<'a> {
 
     /// The range of one partition value.
     #[inline]
-    pub(super) fn of_value(value: Option<Value<'a>>, field_type: &Type) -> Self {
+    pub(crate) fn of_value(value: Option<Value<'a>>, field_type: &Type) -> Self {
         match value.map(|value| value.cast(field_type)) {
             None => Self { nulls: true, ..Self::EMPTY },
             Some(None) => Self::UNKNOWN,
@@ -249,7 +256,10 @@ impl Range<'static> {
             (&mut self.upper, &other.upper, Ordering::Greater),
         ] {
             let moves = match (&*ours, theirs) {
-                (Some(ours), Some(theirs)) => order(theirs, ours) == outward,
+                // Here the zeros differ, so that the result does not depend on which came first.
+                (Some(ours), Some(theirs)) => {
+                    theirs.partial_cmp(ours).unwrap_or_else(|| order(theirs, ours)) == outward
+                }
                 (_, theirs) => theirs.is_none(),
             };
             if other.values && (moves || !self.values) {

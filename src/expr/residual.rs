@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use super::bound::{BoundFilter, BoundLeaf};
 use super::partition::PartitionFields;
 use super::predicate::{BoundPredicate, Ranges};
+use super::range::Range;
 use super::tree::{Outcome, Tree};
 use super::unbound::Expr;
 use crate::manifest::DataFile;
@@ -63,13 +64,25 @@ impl ResidualEvaluator {
         partition: &PartitionFields,
         file: &DataFile<'_>,
     ) -> Outcomes {
-        let mut fields = Ranges::new(|slot| partition.file_range(file, slot, true));
+        let field = |slot| partition.file_range(file, slot, true);
+        self.judge_ranges(filter, field, |slot| filter.columns[slot].range(file, true))
+    }
+
+    /// The same for any set of rows, given the range of each partition field and each column.
+    #[inline]
+    pub(super) fn judge_ranges<'a>(
+        &self,
+        filter: &BoundFilter,
+        field: impl Fn(usize) -> Range<'a>,
+        column: impl Fn(usize) -> Range<'a>,
+    ) -> Outcomes {
+        let mut fields = Ranges::new(field);
         let mut is_possible = |projected: &Tree<BoundPredicate>| {
             projected.evaluate(Outcome::Maybe, &mut |it| fields.evaluate(it, Outcome::Maybe))
                 != Outcome::Never
         };
         let mut columns = Ranges::new(|slot: usize| {
-            let mut range = filter.columns[slot].range(file, true);
+            let mut range = column(slot);
             // Java merges the uuid bounds of row groups in another order, which can leave values out.
             if matches!(filter.columns[slot].field_type, Type::Uuid) {
                 (range.lower, range.upper) = (None, None);

@@ -151,8 +151,29 @@ fn unknown(schema: &Schema, wanted: &[String]) -> Error {
 
 /// The field id of a column, which must be named without a transform.
 pub(crate) fn column_id(schema: &Schema, column: &Column) -> Result<i32> {
+    find_column(schema, column, false).map(|found| found.field.id())
+}
+
+/// A column outside lists and maps.
+pub(crate) struct FoundColumn<'a> {
+    pub(crate) field: &'a Field,
+    /// Its name, after those of the structs around it, with dots between.
+    pub(crate) name: String,
+    pub(crate) is_in_optional_struct: bool,
+}
+
+pub(crate) fn find_column<'a>(
+    schema: &'a Schema,
+    column: &'a Column,
+    ignore_case: bool,
+) -> Result<FoundColumn<'a>> {
     let is_plain = *column.transform() == Transform::Identity;
     ensure!(is_plain, InvalidInput, "{column} is not a column, but a transform of one");
-    let field = resolve(schema, &column.reference, false)?.field();
-    field.map(Field::id).ok_or_else(|| err!(InvalidInput, "{column} is a part of a variant"))
+    let resolved = resolve(schema, &column.reference, ignore_case)?;
+    let field = resolved.field();
+    Ok(FoundColumn {
+        field: field.ok_or_else(|| err!(InvalidInput, "{column} is a part of a variant"))?,
+        name: resolved.path().join("."),
+        is_in_optional_struct: resolved.is_in_optional_struct(),
+    })
 }

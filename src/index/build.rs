@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::column::ColumnBuilder;
 use super::columnar::{Columnar, path_hash};
-use super::header::Header;
+use super::header::{FileTotals, Header};
 use super::page::{Page, put_u32};
 use super::rows::RowWriter;
 use crate::error::Result;
@@ -53,6 +53,7 @@ pub(crate) fn build(
         rows: RowWriter::default(),
         record_counts: Vec::new(),
         hashes: Vec::new(),
+        totals: Some(FileTotals::default()),
         is_possible: true,
     };
     let entries = walk.fold(&mut fold)?.manifest_entries;
@@ -66,6 +67,7 @@ pub(crate) fn build(
         entries: entries as u32,
         rows: rows.rows,
         is_v1,
+        totals: fold.totals.filter(|totals| totals.rows > 0),
     };
     let metrics: usize = builders.iter().map(|(_, builder)| builder.len()).sum();
     let slots = builders.iter().filter(|it| it.1.len() > 0).count() * record_counts.len();
@@ -100,6 +102,7 @@ struct BuildFold {
     rows: RowWriter,
     record_counts: Vec<i64>,
     hashes: Vec<u8>,
+    totals: Option<FileTotals>,
     /// False once an entry has turned up that a walk must report or that pages cannot hold.
     is_possible: bool,
 }
@@ -114,6 +117,7 @@ impl Fold for BuildFold {
         self.is_possible =
             file.content().manifest_content() == self.content && self.rows.write(entry).is_some();
         self.record_counts.push(file.record_count());
+        self.totals = self.totals.and_then(|totals| totals.with(file));
         let data_file = match file.content() {
             FileContent::Data => Some(file.file_path().as_bytes()),
             // A vector that names no data file is damaged, which looking at it always reveals.

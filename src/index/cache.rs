@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::column::ColumnPage;
 use super::columnar::Columnar;
-use super::header::Header;
+use super::header::{FileTotals, Header};
 use super::page::Page;
 use super::summary::Summary;
 use crate::manifest::{FieldSummary, ManifestFile};
@@ -195,6 +195,13 @@ impl ManifestCache {
             let index = summaries.binary_search_by_key(&id, |summary| summary.0);
             index.map_or(Summary::default(), |index| Summary(&summaries[index].1))
         })))
+    }
+
+    pub(crate) fn totals(&self, listed: &ManifestFile) -> Option<FileTotals> {
+        let inner = &mut *self.lock();
+        let of_summaries = inner.summaries.get(listed.manifest_path()).map(|it| it.0);
+        let header = of_summaries.or_else(|| Some(inner.manifest(listed)?.header))?;
+        header.totals.filter(|_| header.describes(listed))
     }
 
     /// The manifest, if the cache has it with all of these columns.

@@ -88,6 +88,7 @@ impl ColumnBuilder {
         });
 
         let (order, mut summary) = (Order::of(field_type), Range::EMPTY);
+        let mut all_nulls = Some(0_i64);
         let flags = Vec::from_iter(record_counts.iter().enumerate().map(|(row, &record_count)| {
             let (counts, bounds) =
                 (counts.each_ref().map(|it| it[row]), bounds.each_ref().map(|it| it[row]));
@@ -98,6 +99,7 @@ impl ColumnBuilder {
             let range =
                 if order == Order::None { Range::UNKNOWN } else { metrics.range(field_type, true) };
             summary.widen(&range);
+            all_nulls = all_nulls.and_then(|sum| sum.checked_add(metrics.null_rows(true)?));
             // An upper bound that was cut inside a character is longer in the range than in its key.
             let is_unchanged = || {
                 range
@@ -115,7 +117,7 @@ impl ColumnBuilder {
         }));
 
         let mut page = Vec::new();
-        put_bytes(&mut page, &Summary::encode(&summary, order));
+        put_bytes(&mut page, &Summary::encode(&summary, all_nulls, order));
         Packed::write(&mut page, flags.into_iter());
         bounds.iter().for_each(|bounds| BoundKeys::write(&mut page, bounds, order));
         for (kind, counts) in counts.iter().enumerate() {

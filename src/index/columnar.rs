@@ -21,6 +21,22 @@ pub(super) fn hashes(page: &[u8]) -> impl Iterator<Item = u32> {
     page.as_chunks().0.iter().map(|&bytes| u32::from_le_bytes(bytes))
 }
 
+/// The hashes of some paths.
+pub(crate) struct PathHashes(Vec<u32>);
+
+impl PathHashes {
+    pub(crate) fn new<'a>(paths: impl Iterator<Item = &'a [u8]>) -> Self {
+        let mut hashes = Vec::from_iter(paths.map(path_hash));
+        hashes.sort_unstable();
+        Self(hashes)
+    }
+
+    #[inline]
+    pub(super) fn contains(&self, hash: u32) -> bool {
+        self.0.binary_search(&hash).is_ok()
+    }
+}
+
 /// The pages of one manifest, or as many of them as a scan needs.
 #[derive(Clone)]
 pub(crate) struct Columnar {
@@ -70,13 +86,19 @@ impl Columnar {
         Ok(select(filter, &columns, self.header.rows))
     }
 
+    /// The rows that may be of a data file at one of `paths`.
+    pub(crate) fn select_paths(&self, paths: &PathHashes) -> Vec<u32> {
+        let rows = (0..).zip(hashes(&self.hashes));
+        rows.filter(|(_, hash)| paths.contains(*hash)).map(|(row, _)| row).collect()
+    }
+
     fn column_pages(&self, ids: impl Iterator<Item = i32>) -> Result<Vec<ColumnPage<'_>>> {
         let page = |id| self.column(id).ok_or_else(|| err!(Corrupt, "the column {id} is missing"));
         ids.map(|id| ColumnPage::read(page(id)?, self.header.rows)).collect()
     }
 
     /// Passes the entries of `rows`, which ascend, to `take`. They are as a walk over the manifest
-    /// gives them, but data files have only the metrics of `columns`.
+    /// gives them, but data files have only the metrics of those of `columns` that were loaded.
     #[inline]
     pub(crate) fn for_each_entry(
         &self,
@@ -85,7 +107,8 @@ impl Columnar {
         columns: &[i32],
         mut take: impl FnMut(&ManifestEntry<'_>) -> Result<()>,
     ) -> Result<()> {
-        let columns = if self.header.content == ManifestContent::Data { columns } else { &[] };
+        let loaded = columns.iter().copied().filter(|&id| self.column(id).is_some());
+        let columns = &Vec::from_iter(loaded)[..];
         let pages = self.column_pages(columns.iter().copied())?;
         let inheritance =
             if self.header.is_v1 { Inheritance::v1() } else { Inheritance::default() };

@@ -4,7 +4,7 @@ use super::page::{put_u32, put_u64, read_text, read_u32, read_u64};
 use super::rows::ROWS_PER_PAGE;
 use crate::avro::{Cursor, put_bytes};
 use crate::error::{Result, ensure};
-use crate::manifest::{ManifestContent, ManifestFile};
+use crate::manifest::{DataFile, ManifestContent, ManifestFile};
 
 /// A manifest never changes, but a table that is recreated may use its location again. So a
 /// columnar form serves a list entry only if all of this agrees with it.
@@ -19,6 +19,27 @@ pub(super) struct Header {
     pub(super) rows: u32,
     /// Whether the manifest has format version 1, which implies the sequence number 0.
     pub(super) is_v1: bool,
+    /// `None` if a file is empty or has a negative count, and so must be looked at by itself.
+    pub(super) totals: Option<FileTotals>,
+}
+
+/// Sums over the live files of a manifest.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct FileTotals {
+    pub(crate) files: u64,
+    pub(crate) rows: u64,
+    pub(crate) bytes: u64,
+}
+
+impl FileTotals {
+    pub(super) fn with(self, file: &DataFile<'_>) -> Option<Self> {
+        let rows = u64::try_from(file.record_count()).ok().filter(|&rows| rows > 0)?;
+        Some(Self {
+            files: self.files + 1,
+            rows: self.rows.checked_add(rows)?,
+            bytes: self.bytes.checked_add(file.file_size_in_bytes().try_into().ok()?)?,
+        })
+    }
 }
 
 impl Header {
@@ -45,6 +66,9 @@ impl Header {
         put_u32(out, self.entries);
         put_u32(out, self.rows);
         out.extend([self.content as u8, self.is_v1.into()]);
+        let FileTotals { rows, bytes, .. } = self.totals.unwrap_or_default();
+        put_u64(out, rows);
+        put_u64(out, bytes);
     }
 
     pub(super) fn read<'a>(cursor: &mut Cursor<'a>) -> Result<(&'a str, Self)> {
@@ -56,6 +80,12 @@ impl Header {
         ensure!(content <= 1 && is_v1 <= 1, Corrupt, "a manifest's record has unknown flags");
         let content = if content == 0 { ManifestContent::Data } else { ManifestContent::Deletes };
         let is_v1 = is_v1 == 1;
-        Ok((location, Self { length, added_snapshot_id, spec_id, content, entries, rows, is_v1 }))
+        let totals =
+            FileTotals { files: rows.into(), rows: read_u64(cursor)?, bytes: read_u64(cursor)? };
+        let totals = Some(totals).filter(|totals| totals.rows > 0);
+        Ok((
+            location,
+            Self { length, added_snapshot_id, spec_id, content, entries, rows, is_v1, totals },
+        ))
     }
 }

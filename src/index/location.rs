@@ -13,7 +13,7 @@ pub struct Index {
     folder: String,
     storage: Option<Arc<dyn Storage>>,
     /// Whether the caller named the folder, and so should hear if no index can be read there.
-    pub(super) is_expected: bool,
+    pub(crate) is_expected: bool,
 }
 
 impl Index {

@@ -64,8 +64,9 @@ pub use update::{IndexOptions, IndexReport};
 
 pub(crate) use build::{TableTypes, build};
 pub(crate) use cache::{ListKey, SharedRead};
-pub(crate) use columnar::Columnar;
+pub(crate) use columnar::{Columnar, PathHashes};
 pub(crate) use file_deletes::DeletesByPath;
+pub(crate) use header::FileTotals;
 pub(crate) use page::Page;
 pub(crate) use paths::manifests_without;
 pub(crate) use reader::{IndexRead, IndexReader, IndexResponse, RowPages, Slot};

@@ -1,6 +1,6 @@
 //! Finding out from an index which manifests cannot have some paths.
 
-use super::columnar::{hashes, path_hash};
+use super::columnar::{PathHashes, hashes};
 use super::location::Index;
 use super::reader::IndexReader;
 use crate::error::Result;
@@ -14,10 +14,7 @@ pub(crate) fn manifests_without<'a>(
     manifests: &[&ListedManifest],
     paths: impl Iterator<Item = &'a [u8]>,
 ) -> Result<Vec<bool>> {
-    // A delete file with the hash 0 may apply to any data file.
-    let mut wanted = Vec::from_iter(paths.map(path_hash).chain([0]));
-    wanted.sort_unstable();
-
+    let wanted = PathHashes::new(paths);
     let mut reader = IndexReader::new(index, table.metadata());
     reader.read_blocking(table.storage())?;
     while !reader.load_directories(&[]) {
@@ -28,7 +25,8 @@ pub(crate) fn manifests_without<'a>(
     reader.read_blocking(table.storage())?;
     let lacks_all = |slot| {
         let page = reader.take_hashes(slot?)?;
-        Some(!hashes(&page).any(|hash| wanted.binary_search(&hash).is_ok()))
+        // A delete file with the hash 0 may apply to any data file.
+        Some(!hashes(&page).any(|hash| hash == 0 || wanted.contains(hash)))
     };
     Ok(slots.into_iter().map(lacks_all).map(|lacks| lacks.unwrap_or(false)).collect())
 }

@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::columnar::Columnar;
+use super::header::FileTotals;
 use super::location::Index;
 use super::page::{Page, PageRef};
 use super::root::{ROOT_NAME, Root};
@@ -237,17 +238,31 @@ impl IndexReader {
         directory.map(|directory| directory.summary(index)).unwrap_or_default()
     }
 
-    /// Requests a manifest's pages of these columns, and all else that [`Columnar::select`] needs.
-    /// Returns their size, or `None` if the index lacks one of the columns.
-    pub(crate) fn request_columns(&mut self, slot: Slot, ids: &[i32]) -> Option<u64> {
-        let (columns, hashes) = self.column_pages(slot, ids)?;
+    pub(crate) fn totals(&self, slot: Slot) -> Option<FileTotals> {
+        self.record(slot).header.totals
+    }
+
+    /// Requests a manifest's pages of these columns, and all else that it takes to select rows, also
+    /// `by_path`. Returns their size, or `None` if the index lacks one of the columns.
+    pub(crate) fn request_columns(
+        &mut self,
+        slot: Slot,
+        ids: &[i32],
+        by_path: bool,
+    ) -> Option<u64> {
+        let (columns, hashes) = self.column_pages(slot, ids, by_path)?;
         let pages = columns.into_iter().map(|(_, page)| page);
         Some(self.request(slot, pages.chain([hashes, self.record(slot).row_directory])))
     }
 
     /// The manifest with those pages and no row page, and where its row pages are.
-    pub(crate) fn take_columns(&mut self, slot: Slot, ids: &[i32]) -> Option<(Columnar, RowPages)> {
-        let (columns, hashes) = self.column_pages(slot, ids)?;
+    pub(crate) fn take_columns(
+        &mut self,
+        slot: Slot,
+        ids: &[i32],
+        by_path: bool,
+    ) -> Option<(Columnar, RowPages)> {
+        let (columns, hashes) = self.column_pages(slot, ids, by_path)?;
         let columns = columns.into_iter().map(|(id, page)| Some((id, self.take(slot.0, page)?)));
         let (columns, hashes) = (columns.collect::<Vec<_>>(), self.take(slot.0, hashes));
         let row_directory = self.take(slot.0, self.record(slot).row_directory)?;
@@ -304,7 +319,12 @@ impl IndexReader {
     }
 
     /// The column pages and the page of hashes that a scan needs. An empty page needs no read.
-    fn column_pages(&self, slot: Slot, ids: &[i32]) -> Option<(Vec<(i32, PageRef)>, PageRef)> {
+    fn column_pages(
+        &self,
+        slot: Slot,
+        ids: &[i32],
+        by_path: bool,
+    ) -> Option<(Vec<(i32, PageRef)>, PageRef)> {
         let (record, Slot(segment, index)) = (self.record(slot), slot);
         if record.header.content == ManifestContent::Deletes {
             return Some((Vec::new(), record.hashes));
@@ -313,7 +333,8 @@ impl IndexReader {
             Some(_) => Some((id, self.segments[segment].directories.get(&id)?.column_page(index))),
             None => self.root.has_column(id).then_some((id, PageRef::default())),
         };
-        Some((ids.iter().map(page).collect::<Option<_>>()?, PageRef::default()))
+        let hashes = if by_path { record.hashes } else { PageRef::default() };
+        Some((ids.iter().map(page).collect::<Option<_>>()?, hashes))
     }
 
     fn record(&self, Slot(segment, index): Slot) -> &ManifestRecord {

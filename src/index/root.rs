@@ -1,6 +1,8 @@
 //! The root of an index: the one file that is replaced, and that names the segments.
 
-use super::page::{PageRef, has_checksum, put_u32, put_u64, read_list, read_text, read_u32, read_u64};
+use super::page::{
+    PageRef, has_checksum, put_u32, put_u64, read_list, read_text, read_u32, read_u64,
+};
 use crate::avro::{Cursor, put_bytes};
 use crate::error::{Result, ensure, err};
 

@@ -1,7 +1,7 @@
 //! The range of one column over all the files of a manifest, which can rule the manifest out.
 
 use super::bounds::Order;
-use crate::avro::{Cursor, put_bytes};
+use crate::avro::{Cursor, put_bytes, put_long};
 use crate::error::Result;
 use crate::expr::Range;
 use crate::types::Type;
@@ -12,6 +12,7 @@ pub(super) const NANS: u64 = 1 << 1;
 pub(super) const VALUES: u64 = 1 << 2;
 const HAS_LOWER: u64 = 1 << 3;
 const HAS_UPPER: u64 = 1 << 4;
+const HAS_NULL_COUNT: u64 = 1 << 5;
 
 pub(super) fn flags_of(range: &Range<'_>) -> u64 {
     u64::from(range.nulls) * NULLS + u64::from(range.nans) * NANS + u64::from(range.values) * VALUES
@@ -35,13 +36,16 @@ pub(super) fn range_of<'a>(
 pub(crate) struct Summary<'a>(pub(super) &'a [u8]);
 
 impl<'a> Summary<'a> {
-    pub(super) fn encode(range: &Range<'_>, order: Order) -> Vec<u8> {
+    pub(super) fn encode(range: &Range<'_>, null_count: Option<i64>, order: Order) -> Vec<u8> {
         let has_lower = u64::from(range.lower.is_some()) * HAS_LOWER;
         let has_upper = u64::from(range.upper.is_some()) * HAS_UPPER;
-        let mut out = vec![order as u8, (flags_of(range) | has_lower | has_upper) as u8];
+        let has_count = u64::from(null_count.is_some()) * HAS_NULL_COUNT;
+        let mut out =
+            vec![order as u8, (flags_of(range) | has_lower | has_upper | has_count) as u8];
         for bound in range.lower.iter().chain(&range.upper) {
             bound.with_bytes(|bytes| put_bytes(&mut out, bytes));
         }
+        null_count.into_iter().for_each(|count| put_long(&mut out, count));
         out
     }
 
@@ -53,12 +57,19 @@ impl<'a> Summary<'a> {
 
     /// The range, for a column whose type is now `field_type`.
     pub(crate) fn range(&self, field_type: &Type) -> Range<'a> {
+        self.decode(field_type).map_or(Range::UNKNOWN, |(range, _)| range)
+    }
+
+    /// The range, and the number of nulls if every file counts them.
+    pub(crate) fn decode(&self, field_type: &Type) -> Option<(Range<'a>, Option<u64>)> {
         let decode = || -> Result<_> {
             let mut cursor = Cursor::new(self.0);
             let flags = u64::from(cursor.array::<2>()?[1]);
             let mut bound = |flag| (flags & flag != 0).then(|| cursor.bytes()).transpose();
-            Ok(range_of(bound(HAS_LOWER)?, bound(HAS_UPPER)?, flags, field_type))
+            let range = range_of(bound(HAS_LOWER)?, bound(HAS_UPPER)?, flags, field_type);
+            let null_count = (flags & HAS_NULL_COUNT != 0).then(|| cursor.long()).transpose()?;
+            Ok((range, null_count.and_then(|count| count.try_into().ok())))
         };
-        decode().ok().filter(|_| self.suits(field_type)).unwrap_or(Range::UNKNOWN)
+        decode().ok().filter(|_| self.suits(field_type))
     }
 }

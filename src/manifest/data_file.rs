@@ -11,6 +11,7 @@ use super::{Bounds, Counts, FileContent, FileFormat};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::field_id::*;
 use crate::record::{Array, EncodedFields, Item};
+use crate::types::{PartitionSpec, Type, Value};
 
 /// A data file, delete file or deletion vector, with its statistics.
 ///
@@ -129,6 +130,27 @@ impl DataFile<'_> {
             file_path: self.file_path().to_owned().into(),
             referenced_data_file: self.referenced_data_file().map(|path| path.to_owned().into()),
             encoded,
+        }
+    }
+
+    /// The same file, which writers will refuse because it may lack metrics.
+    pub(crate) fn marked_as_trimmed(mut self) -> Self {
+        self.scalars.is_trimmed = true;
+        self
+    }
+
+    /// The value that every row has in the column `id`, if `spec` partitions by the column itself.
+    /// The inner `None` is null.
+    #[inline]
+    pub(crate) fn identity_value(
+        &self,
+        spec: &PartitionSpec,
+        id: i32,
+        field_type: &Type,
+    ) -> Option<Option<Value<'_>>> {
+        match self.partition().iter().nth(spec.identity_position(id)?)? {
+            Some(value) => value.cast(field_type).map(Some),
+            None => self.has_whole_partition().then_some(None),
         }
     }
 

@@ -104,6 +104,11 @@ impl FileContent {
         variant_by_id([Self::Data, Self::PositionDeletes, Self::EqualityDeletes], id, "content")
     }
 
+    /// The name that is displayed.
+    pub(crate) fn name(self) -> &'static str {
+        ["data", "position_deletes", "equality_deletes"][self as usize]
+    }
+
     /// The kind of manifest that lists such a file.
     #[inline]
     pub(crate) fn manifest_content(self) -> ManifestContent {
@@ -129,6 +134,11 @@ fn variant_by_id<T: Copy, const N: usize>(
 }
 
 impl FileFormat {
+    /// The name that is displayed.
+    pub(crate) fn name(self) -> &'static str {
+        ["avro", "orc", "parquet", "puffin"][self as usize]
+    }
+
     /// The name to write in a manifest. It is upper case, as Java writes it and iceberg-go
     /// requires.
     #[inline]
@@ -169,7 +179,7 @@ impl fmt::Display for Status {
 
 impl fmt::Display for FileContent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["data", "position_deletes", "equality_deletes"][*self as usize])
+        f.pad(self.name())
     }
 }
 
@@ -181,6 +191,6 @@ impl fmt::Display for ManifestContent {
 
 impl fmt::Display for FileFormat {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(["avro", "orc", "parquet", "puffin"][*self as usize])
+        f.pad(self.name())
     }
 }

@@ -72,7 +72,8 @@ impl DeletionVector {
     }
 
     /// The rows that this marks and `other` does not.
-    pub(crate) fn difference(&self, other: &Self) -> Self {
+    #[must_use]
+    pub fn difference(&self, other: &Self) -> Self {
         Self(&self.0 - &other.0)
     }
 

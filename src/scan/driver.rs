@@ -3,10 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::job::Fetched;
+use super::job::{Fetched, Job, JobOutput, JobPart};
+use super::planner::Planner;
 use super::reads::Reads;
-use super::{FileScanTask, Job, JobOutput, JobPart, Planner, ScanReport};
+use super::report::ScanReport;
+use super::task::FileScanTask;
 use crate::error::{Result, err};
+use crate::expr::Expr;
 use crate::storage::{Executor, Step, Storage, Work};
 
 /// More would only take memory.
@@ -22,10 +25,91 @@ const MAX_THREADS: usize = 256;
 ///
 /// There is an example at [`Scan`](crate::Scan).
 #[must_use = "nothing is read until tasks are taken"]
-pub struct Tasks {
-    planner: Planner,
+pub struct Tasks(pub(super) Driver<Planner>);
+
+impl Tasks {
+    /// What has been seen and skipped so far: all of it, once the last task has been taken.
+    pub fn report(&self) -> &ScanReport {
+        self.0.planner.report()
+    }
+
+    /// Leaves out of the rest of the plan the files that cannot hold a row that matches `filter`.
+    /// [`Planner::narrow`] has the details. Manifests that have been read ahead are judged only by
+    /// their files' partitions and [kept metrics](super::Scan::keep_statistics).
+    ///
+    /// ```
+    #[doc = include_str!("../example_table.txt")]
+    /// let mut tasks = table.scan().plan()?;
+    /// tasks.narrow("id IN (3, 4)".parse()?)?;
+    /// assert_eq!(tasks.count(), 1);
+    /// # Ok::<(), Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// If the filter does not suit the scan's schema. The plan then goes on as before.
+    pub fn narrow(&mut self, filter: Expr) -> Result<()> {
+        let Driver { planner, ready, .. } = &mut self.0;
+        planner.narrow(filter)?;
+        let mut tasks = std::mem::take(ready).collect();
+        planner.apply_narrowing(&mut tasks);
+        *ready = tasks.into_iter();
+        Ok(())
+    }
+}
+
+impl Iterator for Tasks {
+    type Item = Result<FileScanTask>;
+
+    #[inline]
+    fn next(&mut self) -> Option<Self::Item> {
+        self.0.next()
+    }
+}
+
+impl fmt::Debug for Tasks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tasks").field("planner", &self.0.planner).finish_non_exhaustive()
+    }
+}
+
+/// A state machine that hands out jobs, as [`Planner`] does.
+pub(super) trait Planning {
+    type Item;
+
+    fn next_job(&mut self) -> Option<Job>;
+    fn complete(&mut self, output: JobOutput) -> Result<Vec<Self::Item>>;
+    fn is_done(&self) -> bool;
+}
+
+impl Planning for Planner {
+    type Item = FileScanTask;
+
+    fn next_job(&mut self) -> Option<Job> {
+        self.next_job()
+    }
+
+    fn complete(&mut self, output: JobOutput) -> Result<Vec<FileScanTask>> {
+        self.complete(output)
+    }
+
+    fn is_done(&self) -> bool {
+        self.is_done()
+    }
+}
+
+/// Where and how jobs are to run.
+pub(super) struct Resources {
+    pub(super) storage: Arc<dyn Storage>,
+    pub(super) threads: usize,
+    /// How many reads to keep in flight.
+    pub(super) reads: usize,
+}
+
+/// Runs a planner's jobs as its items are taken.
+pub(super) struct Driver<P: Planning> {
+    pub(super) planner: P,
     state: State,
-    ready: std::vec::IntoIter<FileScanTask>,
+    ready: std::vec::IntoIter<P::Item>,
 }
 
 enum State {
@@ -44,14 +128,8 @@ struct Workers {
     window: usize,
 }
 
-impl Tasks {
-    /// `reads` is how many reads to keep in flight.
-    pub(super) fn new(
-        planner: Planner,
-        storage: Arc<dyn Storage>,
-        threads: usize,
-        reads: usize,
-    ) -> Self {
+impl<P: Planning> Driver<P> {
+    pub(super) fn new(planner: P, Resources { storage, threads, reads }: Resources) -> Self {
         let threads = threads.min(MAX_THREADS);
         let window = if threads > 1 { 4 * threads } else { 1 };
         let (reads, executor) = (Reads::new(&storage, reads), Executor::detached(threads, window));
@@ -59,14 +137,16 @@ impl Tasks {
         Self { planner, state, ready: Vec::new().into_iter() }
     }
 
-    /// What has been seen and skipped so far: all of it, once the last task has been taken.
-    pub fn report(&self) -> &ScanReport {
-        self.planner.report()
+    /// Runs all the jobs, and gives the planner back.
+    pub(super) fn finish(mut self) -> Result<P> {
+        self.try_for_each(|item| item.map(drop))?;
+        Ok(self.planner)
     }
 
-    /// The tasks from the next job or part, or `None` after the end.
-    fn next_batch(&mut self) -> Option<Result<Vec<FileScanTask>>> {
+    /// The items from the next job or part, or `None` after the end.
+    fn next_batch(&mut self) -> Option<Result<Vec<P::Item>>> {
         let (batch, state) = match std::mem::replace(&mut self.state, State::Interrupted) {
+            State::Running(_) if self.planner.is_done() => (None, State::Ended),
             State::Running(mut workers) => {
                 let output = workers.next_output(&mut self.planner);
                 match output.map(|output| self.planner.complete(output)) {
@@ -86,12 +166,14 @@ impl Tasks {
 }
 
 impl Workers {
-    fn next_output(&mut self, planner: &mut Planner) -> Option<JobOutput> {
+    fn next_output(&mut self, planner: &mut impl Planning) -> Option<JobOutput> {
         while let started = self.executor.len()
             && started < self.window
         {
             if let Some(reads) = &mut self.reads {
-                let Some((job, fetched)) = reads.next(planner, started == 0) else { break };
+                let Some((job, fetched)) = reads.next(|| planner.next_job(), started == 0) else {
+                    break;
+                };
                 self.executor.submit(move || run(job, fetched));
             } else {
                 let Some(job) = planner.next_job() else { break };
@@ -114,26 +196,20 @@ fn run(job: Job, fetched: Fetched) -> Step<'static, JobOutput> {
     }
 }
 
-impl Iterator for Tasks {
-    type Item = Result<FileScanTask>;
+impl<P: Planning> Iterator for Driver<P> {
+    type Item = Result<P::Item>;
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            if let Some(task) = self.ready.next() {
-                return Some(Ok(task));
+            if let Some(item) = self.ready.next() {
+                return Some(Ok(item));
             }
             // Free this batch before the next is made.
             self.ready = Vec::new().into_iter();
             match self.next_batch()? {
-                Ok(tasks) => self.ready = tasks.into_iter(),
+                Ok(items) => self.ready = items.into_iter(),
                 Err(error) => return Some(Err(error)),
             }
         }
-    }
-}
-
-impl fmt::Debug for Tasks {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Tasks").field("planner", &self.planner).finish_non_exhaustive()
     }
 }

@@ -5,37 +5,65 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::context::{DataContext, ScanContext};
-use super::{FileScanTask, PruningCounts};
+use super::context::{Pass, ScanContext};
+use super::deletes::FoundDeletes;
+use super::report::{Decision, PruningCounts};
+use super::sums::Tally;
+use super::task::FileScanTask;
 use crate::error::{Result, ensure, err, quoted};
-use crate::expr::{Pruner, Verdict};
+use crate::expr::{Pruner, Pruners, Verdict};
 use crate::index::Columnar;
-use crate::manifest::{ManifestContent, ManifestEntry, ManifestFile, ManifestPart, ManifestReader};
+use crate::manifest::{ManifestContent, ManifestEntry, ManifestPart, ManifestReader, Status};
 use crate::storage::in_file;
 use crate::table::ListedManifest;
+use crate::types::PartitionSpec;
 use crate::walk::{DeleteRuns, Fold, Walk, WalkEnd};
+
+/// A manifest that the scan needs, and its index in the manifest list.
+pub(super) type Chosen = (usize, Arc<ListedManifest>);
+
+/// What some entries hold for the scan.
+#[derive(Default)]
+pub(super) struct Found {
+    pub(super) tasks: Vec<FileScanTask>,
+    pub(super) deletes: FoundDeletes,
+    pub(super) tally: Tally,
+}
+
+impl Found {
+    pub(super) fn append(&mut self, mut other: Self) {
+        // Usually there is one part, whose tasks then need not be copied.
+        if self.tasks.is_empty() {
+            self.tasks = other.tasks;
+        } else {
+            self.tasks.append(&mut other.tasks);
+        }
+        self.deletes.append(other.deletes);
+        self.tally.merge(other.tally);
+    }
+}
 
 /// What a manifest, or a part of one, holds for the scan.
 #[derive(Default)]
 pub(super) struct PartOutput {
-    pub(super) tasks: Vec<FileScanTask>,
-    pub(super) deletes: Vec<ManifestEntry<'static>>,
+    pub(super) found: Found,
     pub(super) counts: PruningCounts,
     /// The indexes of the tasks whose row ids were inherited. Those ids were counted as if this part
     /// came first, so the planner adds what the earlier parts used.
     pub(super) tasks_with_inherited_row_ids: Vec<usize>,
     pub(super) end: WalkEnd,
-    /// Manifests of deletes whose other rows are to be looked up by path.
-    pub(super) undecoded: Vec<(ManifestFile, Arc<Columnar>)>,
 }
 
-/// Some rows of a columnar manifest, among those that [`Columnar::select`] chose.
+/// Some rows of a columnar manifest, among those that [`Pass::select`] chose.
 pub(super) struct Selection {
     pub(super) manifest: Arc<ListedManifest>,
     pub(super) columnar: Arc<Columnar>,
     pub(super) rows: Vec<u32>,
     /// In the first selection from a manifest, how many of its rows were not chosen.
     pub(super) other_rows: Option<u64>,
+    /// In the first selection from a manifest whose file is not read, its index in the list and
+    /// what served it.
+    pub(super) served: Option<(usize, Decision)>,
 }
 
 impl Selection {
@@ -53,6 +81,7 @@ impl Selection {
             columnar: Arc::clone(columnar),
             rows: rows.to_vec(),
             other_rows: (index == 0).then_some(other_rows),
+            served: None,
         })
     }
 }
@@ -63,11 +92,11 @@ impl ScanContext {
         manifest: &ListedManifest,
         bytes: &[u8],
         part: Option<ManifestPart>,
-        data: &DataContext,
+        pass: &Pass,
     ) -> Result<PartOutput> {
         let walk = Walk::of_part(manifest, bytes, part, &self.specs)?;
         let mut output = PartOutput::default();
-        let mut fold = self.fold(walk.spec.id(), manifest.file.content(), data, &mut output)?;
+        let mut fold = self.fold(walk.spec.id(), manifest.file.content(), pass, &mut output)?;
         output.end = walk.fold(&mut fold)?;
         Ok(output)
     }
@@ -76,14 +105,17 @@ impl ScanContext {
     pub(super) fn read_selections(
         &self,
         selections: &[Selection],
-        data: &DataContext,
+        pass: &Pass,
     ) -> Result<PartOutput> {
         let mut output = PartOutput::default();
         let is_data = |it: &&Selection| it.manifest.file.content() == ManifestContent::Data;
-        output.tasks.reserve(selections.iter().filter(is_data).map(|it| it.rows.len()).sum());
+        if pass.question.is_none() && pass.hit_by.is_none() {
+            let rows = selections.iter().filter(is_data).map(|it| it.rows.len());
+            output.found.tasks.reserve(rows.sum());
+        }
         for selection in selections {
             let location = selection.manifest.file.manifest_path();
-            self.read_selection(selection, data, &mut output).map_err(in_file(location))?;
+            self.read_selection(selection, pass, &mut output).map_err(in_file(location))?;
         }
         Ok(output)
     }
@@ -91,13 +123,13 @@ impl ScanContext {
     fn read_selection(
         &self,
         selection: &Selection,
-        data: &DataContext,
+        pass: &Pass,
         output: &mut PartOutput,
     ) -> Result<()> {
-        let Selection { manifest, columnar, rows, other_rows } = selection;
+        let Selection { manifest, columnar, rows, other_rows, .. } = selection;
         let listed = &manifest.file;
-        let mut fold = self.fold(listed.partition_spec_id(), listed.content(), data, output)?;
-        columnar.for_each_entry(listed, rows, &data.columns, |entry| fold.entry(0, entry))?;
+        let mut fold = self.fold(listed.partition_spec_id(), listed.content(), pass, output)?;
+        columnar.for_each_entry(listed, rows, &pass.columns, |entry| fold.entry(0, entry))?;
 
         output.end.manifest_entries = columnar.counts().0.into();
         let Some(other_rows) = *other_rows else { return Ok(()) };
@@ -106,7 +138,7 @@ impl ScanContext {
             output.counts.files_skipped_by_metrics += other_rows;
         } else if other_rows > 0 {
             output.counts.files_kept += other_rows;
-            output.undecoded.push((listed.clone(), Arc::clone(columnar)));
+            output.found.deletes.undecoded.push((listed.clone(), Arc::clone(columnar)));
         }
         Ok(())
     }
@@ -115,34 +147,41 @@ impl ScanContext {
         &'a self,
         spec_id: i32,
         content: ManifestContent,
-        data: &'a DataContext,
+        pass: &'a Pass,
         output: &'a mut PartOutput,
     ) -> Result<ScanFold<'a>> {
-        let (pruner, partition_key) = (self.pruner(spec_id)?, Vec::new());
+        let unknown =
+            || err!(Corrupt, "its partition spec, {spec_id}, is not in the table's metadata");
+        let pruner_of = |pruners: &'a Pruners| pruners.get(spec_id).ok_or_else(unknown);
         Ok(ScanFold {
             context: self,
-            pruner,
+            spec: self.specs.iter().find(|spec| spec.id() == spec_id).ok_or_else(unknown)?,
+            pruner: pruner_of(pass.pruners(self))?,
+            residuals: self.residuals.then(|| pruner_of(&self.pruners)).transpose()?,
             content,
-            data,
-            has_deletes: !data.deletes.is_empty() || !data.deletes_by_path.is_empty(),
-            partition_key,
+            pass,
+            has_deletes: !pass.deletes.is_empty(),
+            takes_all: pass.appended_by.is_none()
+                && pass.hit_by.is_none()
+                && pass.question.is_none(),
+            partition_key: Vec::new(),
             has_new_task: false,
             output,
         })
-    }
-
-    fn pruner(&self, id: i32) -> Result<Cow<'_, Pruner>> {
-        let unknown = || err!(Corrupt, "its partition spec, {id}, is not in the table's metadata");
-        self.pruners.get(id).ok_or_else(unknown)
     }
 }
 
 struct ScanFold<'a> {
     context: &'a ScanContext,
+    spec: &'a PartitionSpec,
     pruner: Cow<'a, Pruner>,
+    /// If tasks carry residuals, the pruner of the scan's own filter, whether it was narrowed or not.
+    residuals: Option<Cow<'a, Pruner>>,
     content: ManifestContent,
-    data: &'a DataContext,
+    pass: &'a Pass,
     has_deletes: bool,
+    /// Whether every data file that passes the filter becomes a task.
+    takes_all: bool,
     /// Scratch space for looking up deletes.
     partition_key: Vec<u8>,
     /// Whether the last entry became a task.
@@ -171,15 +210,17 @@ impl Fold for ScanFold<'_> {
             Verdict::WrongMetrics => counts.files_skipped_by_metrics += 1,
             Verdict::Keep if content == ManifestContent::Deletes => {
                 counts.files_kept += 1;
-                self.output.deletes.push(entry.clone().into_owned());
+                self.output.found.deletes.entries.push(entry.clone().into_owned());
             }
             Verdict::Keep => {
-                counts.files_kept += 1;
-                let deletes =
-                    if self.has_deletes { self.deletes_for(entry)? } else { DeleteRuns::new() };
-                let residual = self.context.residuals.then(|| self.pruner.shared_residual(file));
-                let entry = entry.trimmed(&self.context.statistics);
-                self.output.tasks.push(FileScanTask { entry, deletes, residual });
+                if !self.takes_all && !self.becomes_task(entry)? {
+                    return Ok(());
+                }
+                self.output.counts.files_kept += 1;
+                let deletes = self.deletes_for(entry)?;
+                let residual = self.residuals.as_ref().map(|pruner| pruner.shared_residual(file));
+                let entry = entry.trimmed(&self.pass.statistics);
+                self.output.found.tasks.push(FileScanTask { entry, deletes, residual });
                 self.has_new_task = true;
             }
         }
@@ -189,30 +230,40 @@ impl Fold for ScanFold<'_> {
     #[inline(always)]
     fn between_entries(&mut self, reader: &mut ManifestReader<'_>) -> Result<()> {
         if std::mem::take(&mut self.has_new_task) && reader.last_inherited_row_id() {
-            self.output.tasks_with_inherited_row_ids.push(self.output.tasks.len() - 1);
+            self.output.tasks_with_inherited_row_ids.push(self.output.found.tasks.len() - 1);
         }
         Ok(())
     }
 }
 
 impl ScanFold<'_> {
-    /// The deletes of a data file, including those that are decoded only now. Those must pass the
-    /// filter too, as they would have if their manifest had been read.
+    #[inline(always)]
     fn deletes_for(&mut self, entry: &ManifestEntry<'_>) -> Result<DeleteRuns> {
-        if self.data.deletes_by_path.is_empty() {
-            return self.data.deletes.deletes_for(entry, &mut self.partition_key);
+        if !self.has_deletes {
+            return Ok(DeleteRuns::new());
         }
-        let (context, mut found) = (self.context, Vec::new());
-        self.data.deletes_by_path.for_each(entry.data_file().file_path(), |delete| {
-            let file = delete.data_file();
-            let pruner = file.spec_id().and_then(|id| context.pruners.get(id));
-            if pruner.is_none_or(|pruner| pruner.may_match_file(file)) {
-                found.push(delete.trimmed(&context.statistics));
+        self.pass.deletes.of(entry, &self.context.pruners, &mut self.partition_key)
+    }
+
+    /// False for a data file that the pass does not want, or that it only adds to its tally.
+    #[inline(never)]
+    fn becomes_task(&mut self, entry: &ManifestEntry<'_>) -> Result<bool> {
+        let (pass, file) = (self.pass, entry.data_file());
+        if let Some(snapshots) = &pass.appended_by {
+            let added_by = entry.snapshot_id().filter(|_| entry.status() == Status::Added);
+            if !added_by.is_some_and(|id| snapshots.contains(&id)) {
+                return Ok(false);
             }
-        })?;
-        match found.is_empty() {
-            true => self.data.deletes.deletes_for(entry, &mut self.partition_key),
-            false => self.data.deletes.deletes_with(entry, &mut self.partition_key, found),
         }
+        if let Some(deletes) = &pass.hit_by {
+            return deletes.hit(entry, &mut self.partition_key);
+        }
+        let Some(question) = &pass.question else { return Ok(true) };
+        let deletes = self.deletes_for(entry)?;
+        let is_whole = self.context.pruners.filter.is_absent || self.pruner.must_match_file(file);
+        let (output, key) = (&mut *self.output, &mut self.partition_key);
+        output.counts.files_kept += 1;
+        output.found.tally.add_file(question, (file, self.spec), &deletes, is_whole, key);
+        Ok(false)
     }
 }

@@ -4,16 +4,15 @@ use std::ops::Range;
 use std::sync::{Arc, PoisonError};
 use std::{fmt, io};
 
-use super::context::{DataContext, ScanContext};
-use super::fold::{PartOutput, Selection};
-use super::sources::Chosen;
-use crate::error::{Error, Result};
+use super::context::{Pass, ScanContext};
+use super::fold::{Chosen, PartOutput, Selection};
+use crate::error::{Error, Result, err, quoted};
 use crate::index::{
     Columnar, IndexRead, IndexResponse, ListKey, Page, SharedRead, TableTypes, build,
 };
-use crate::manifest::{ManifestContent, ManifestPart};
+use crate::manifest::{ManifestContent, ManifestFile, ManifestPart};
 use crate::storage::{Storage, in_file};
-use crate::table::{ManifestList, Snapshot};
+use crate::table::{ManifestList, Snapshot, TableMetadata};
 
 /// At this size, a part takes a millisecond or two to run, and its tasks take about a megabyte.
 pub(super) const ENTRIES_PER_PART: usize = 1500;
@@ -45,16 +44,30 @@ pub(super) const ENTRIES_PER_PART: usize = 1500;
 #[must_use = "the plan is not complete until every job's output is given back"]
 pub struct Job {
     pub(super) context: Arc<ScanContext>,
+    pub(super) pass: Arc<Pass>,
     pub(super) input: Input,
+}
+
+/// A snapshot whose manifest list is needed.
+pub(super) struct ListSource {
+    pub(super) snapshot: Snapshot,
+    pub(super) key: ListKey,
+}
+
+impl ListSource {
+    pub(super) fn new(metadata: &TableMetadata, snapshot: &Snapshot) -> Arc<Self> {
+        Arc::new(Self { snapshot: snapshot.clone(), key: ListKey::new(metadata, snapshot) })
+    }
 }
 
 /// What a job is to read.
 pub(super) enum Input {
-    List(Arc<(Snapshot, ListKey)>),
+    /// The number tells the lists of one scan apart.
+    List(usize, Arc<ListSource>),
     Index(IndexRead),
-    Manifest(Chosen, Arc<DataContext>),
+    Manifest(Chosen),
     /// Rows that are in memory already, from one or more manifests of the same content.
-    Selected(Vec<Selection>, Arc<DataContext>),
+    Selected(Vec<Selection>),
 }
 
 /// What running a [`Job`] or [`JobPart`] found, or how it failed.
@@ -69,7 +82,7 @@ pub struct JobOutput {
 
 /// What a job's file held.
 pub(super) enum Contents {
-    List(String, Arc<ManifestList>),
+    List(usize, Arc<ListSource>, Arc<ManifestList>),
     Index(IndexResponse),
     /// The part at `index` among the `parts` of a manifest.
     Part {
@@ -79,6 +92,7 @@ pub(super) enum Contents {
         output: Box<PartOutput>,
     },
     Selected(ManifestContent, Box<PartOutput>),
+    Skipped,
 }
 
 /// What the blocking driver has for a job once it has done the I/O.
@@ -101,10 +115,10 @@ impl Job {
     /// The file to read.
     pub fn location(&self) -> &str {
         match &self.input {
-            Input::List(list) => list.0.manifest_list().unwrap_or_default(),
+            Input::List(_, source) => source.snapshot.manifest_list().unwrap_or_default(),
             Input::Index(read) => &read.location,
-            Input::Manifest((_, manifest), _) => manifest.file.manifest_path(),
-            Input::Selected(selections, _) => selections[0].manifest.file.manifest_path(),
+            Input::Manifest((_, manifest)) => manifest.file.manifest_path(),
+            Input::Selected(selections) => selections[0].manifest.file.manifest_path(),
         }
     }
 
@@ -114,17 +128,43 @@ impl Job {
         match &self.input {
             Input::Index(read) => read.range(),
             Input::Selected(..) => Some(0..0),
-            Input::List(_) | Input::Manifest(..) => None,
+            Input::List(..) | Input::Manifest(..) => None,
         }
     }
 
     /// The size of the job's range or file, for budgeting reads. That of a manifest is as its list
     /// states it, and may be wrong.
     pub fn length(&self) -> Option<u64> {
-        let Input::Manifest((_, manifest), _) = &self.input else {
+        let Input::Manifest((_, manifest)) = &self.input else {
             return self.range().map(|range| range.end - range.start);
         };
         manifest.file.manifest_length().try_into().ok().filter(|_| !manifest.is_inline)
+    }
+
+    /// The data manifests that the job would make tasks from, if it may be [skipped](Self::skip).
+    /// Otherwise there are none. With a cache or an index, a job may cover several manifests, and
+    /// only a part of each.
+    pub fn skippable_manifests(&self) -> Vec<&ManifestFile> {
+        match &self.input {
+            _ if !self.pass.is_skippable => Vec::new(),
+            Input::Manifest((_, manifest)) => vec![&manifest.file],
+            Input::Selected(all) => all.iter().map(|selection| &selection.manifest.file).collect(),
+            Input::List(..) | Input::Index(_) => Vec::new(),
+        }
+    }
+
+    /// Leaves the job's tasks out of the plan, without a read. Give the output back as usual.
+    ///
+    /// Other tasks depend on a job that has no [skippable manifests](Self::skippable_manifests), so
+    /// skipping one of those fails the plan.
+    pub fn skip(self) -> JobOutput {
+        let contents = match self.skippable_manifests().is_empty() {
+            true => {
+                Err(err!(InvalidInput, "the plan cannot do without {}", quoted(self.location())))
+            }
+            false => Ok(Contents::Skipped),
+        };
+        self.output(0, contents)
     }
 
     /// Decodes and filters the file, given all of its bytes. This is the work that takes the CPU.
@@ -161,7 +201,7 @@ impl Job {
         match (&self.input, &self.context.cache) {
             (Input::Index(index), _) => alone(index.fetch(storage).map(Page::new)),
             (Input::Selected(..), _) => alone(Ok(Page::default())),
-            (Input::Manifest((_, manifest), _), Some(cache)) => {
+            (Input::Manifest((_, manifest)), Some(cache)) => {
                 let shared = cache.shared_read(&manifest.file);
                 let mut held = shared.bytes.lock().unwrap_or_else(PoisonError::into_inner);
                 let cached = self.cached();
@@ -193,31 +233,31 @@ impl Job {
     }
 
     fn cached(&self) -> Option<Arc<Columnar>> {
-        let Input::Manifest((_, manifest), data) = &self.input else { return None };
-        self.context.cache.as_ref()?.manifest(&manifest.file, &data.columns)
+        let Input::Manifest((_, manifest)) = &self.input else { return None };
+        self.context.cache.as_ref()?.manifest(&manifest.file, &self.pass.columns)
     }
 
     /// Puts the manifest into the cache, if there is one and the manifest passes every check. For
     /// any other manifest, the walk that follows reports what is wrong.
     fn fill_cache(&self, bytes: &[u8]) -> Option<Arc<Columnar>> {
-        let Input::Manifest((_, manifest), data) = &self.input else { return None };
+        let Input::Manifest((_, manifest)) = &self.input else { return None };
         let ScanContext { cache, specs, key_columns, .. } = &*self.context;
         let (cache, types) = (cache.as_ref()?, TableTypes { specs, columns: key_columns });
-        let columnar = build(manifest, bytes, types, Some(&data.columns)).ok()??;
+        let columnar = build(manifest, bytes, types, Some(&self.pass.columns)).ok()??;
         Some(cache.insert(&manifest.file, columnar))
     }
 
     /// The rows to look at in the job's manifest, in shares of at most `size`.
     fn select(&self, columnar: &Arc<Columnar>, size: usize) -> Option<Vec<Share>> {
-        let Input::Manifest((_, manifest), _) = &self.input else { return None };
-        let rows = columnar.select(&self.context.filter).ok()?;
+        let Input::Manifest((_, manifest)) = &self.input else { return None };
+        let rows = self.pass.select(&self.context, manifest.file.content(), columnar).ok()?;
         Some(Selection::divide(manifest, columnar, &rows, size).map(Share::Rows).collect())
     }
 
     /// Runs of the manifest's blocks, if it has several. A damaged file stays whole, and running it
     /// reports the damage.
     fn blocks(&self, bytes: &[u8]) -> Option<Vec<Share>> {
-        let Input::Manifest((_, manifest), _) = &self.input else { return None };
+        let Input::Manifest((_, manifest)) = &self.input else { return None };
         if manifest.file.entries_count().is_some_and(|count| count <= ENTRIES_PER_PART as i64) {
             return None;
         }
@@ -242,7 +282,7 @@ impl Job {
 
     /// Runs the part at `index` among `parts`, given the whole file.
     fn run_share(&self, bytes: &[u8], share: Share, index: usize, parts: usize) -> JobOutput {
-        let context = &*self.context;
+        let (context, pass) = (&*self.context, &*self.pass);
         let contents = match &self.input {
             Input::Index(read) => {
                 let clamp = |offset: u64| offset.min(bytes.len() as u64) as usize;
@@ -250,24 +290,25 @@ impl Job {
                     read.range().map_or(0..bytes.len(), |it| clamp(it.start)..clamp(it.end));
                 return self.respond(read, Ok(Page::new(bytes[range].to_vec())));
             }
-            Input::List(list) => {
-                self.read_list(bytes, &list.0, &list.1).map_err(in_file(self.location()))
+            Input::List(number, source) => {
+                let list = self.read_list(bytes, source).map_err(in_file(self.location()));
+                list.map(|list| Contents::List(*number, Arc::clone(source), list))
             }
-            Input::Selected(selections, data) => {
+            Input::Selected(selections) => {
                 let content = selections[0].manifest.file.content();
-                let output = context.read_selections(selections, data);
+                let output = context.read_selections(selections, pass);
                 return self.output(0, output.map(|it| Contents::Selected(content, Box::new(it))));
             }
-            Input::Manifest(chosen, data) => {
+            Input::Manifest(chosen) => {
                 let walk = |part| {
                     context
-                        .read_part(&chosen.1, bytes, part, data)
+                        .read_part(&chosen.1, bytes, part, pass)
                         .map_err(in_file(self.location()))
                 };
                 let output = match share {
                     Share::All => walk(None),
                     Share::Blocks(part) => walk(Some(part)),
-                    Share::Rows(selection) => context.read_selections(&[selection], data),
+                    Share::Rows(selection) => context.read_selections(&[selection], pass),
                 };
                 output.map(|it| Contents::Part {
                     chosen: chosen.clone(),
@@ -280,13 +321,13 @@ impl Job {
         self.output(if index == 0 { bytes.len() } else { 0 }, contents)
     }
 
-    fn read_list(&self, bytes: &[u8], snapshot: &Snapshot, key: &ListKey) -> Result<Contents> {
-        let list = Arc::new(ManifestList::read(bytes, snapshot)?);
+    fn read_list(&self, bytes: &[u8], source: &ListSource) -> Result<Arc<ManifestList>> {
+        let list = Arc::new(ManifestList::read(bytes, &source.snapshot)?);
         // A list that disagrees with its snapshot may have been cut on its way here.
         if let Some(cache) = self.context.cache.as_ref().filter(|_| list.warnings.is_empty()) {
-            cache.insert_list(self.location(), key.clone(), Arc::clone(&list));
+            cache.insert_list(self.location(), source.key.clone(), Arc::clone(&list));
         }
-        Ok(Contents::List(self.location().into(), list))
+        Ok(list)
     }
 
     fn respond(&self, read: &IndexRead, bytes: Result<Page>) -> JobOutput {

@@ -28,7 +28,7 @@ impl PartialManifest {
         let Some(mut part) = self.early.remove(&self.parts_taken) else { return Ok(None) };
         let (before, overflow) = (self.inherited_row_ids, || err!(Corrupt, "row ids overflow"));
         for &task in &part.tasks_with_inherited_row_ids {
-            part.tasks[task].entry.shift_row_id(before).ok_or_else(overflow)?;
+            part.found.tasks[task].entry.shift_row_id(before).ok_or_else(overflow)?;
         }
         self.inherited_row_ids =
             before.checked_add(part.end.inherited_row_ids).ok_or_else(overflow)?;

@@ -1,22 +1,23 @@
 //! The planner: a state machine that its caller feeds with files.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashSet};
 use std::fmt;
 use std::sync::Arc;
 
-use super::choice::{Choice, Chooser};
-use super::context::{DataContext, ScanContext};
-use super::fold::{PartOutput, Selection};
-use super::job::{Contents, ENTRIES_PER_PART, Input};
-use super::parts::PartialManifest;
-use super::sources::{Chosen, Source, Sources};
-use super::{Decision, FileScanTask, Job, JobOutput, ManifestDecision, ScanReport};
-use crate::error::{Result, ensure};
-use crate::index::{Columnar, DeletesByPath, Index, IndexReader, ListKey};
-use crate::manifest::{ManifestContent, ManifestEntry, ManifestFile};
-use crate::storage::in_file;
-use crate::table::{ManifestList, Snapshot, TableMetadata};
-use crate::walk::DeleteIndex;
+use super::choice::{Choice, listed_totals};
+use super::context::Pass;
+use super::deletes::FoundDeletes;
+use super::fold::Chosen;
+use super::job::{Job, JobOutput, ListSource};
+use super::report::{Decision, ManifestDecision, ScanReport};
+use super::rounds::Rounds;
+use super::sums::Tally;
+use super::task::{FileScanTask, LiveRows};
+use crate::error::Result;
+use crate::expr::{BindOptions, BoundFilter, Expr, Pruners};
+use crate::manifest::ManifestContent;
+use crate::table::{ListedManifest, ManifestList};
+use crate::types::Schema;
 
 /// Plans a scan without any I/O of its own: it hands out [`Job`]s and takes their outputs back.
 ///
@@ -51,71 +52,60 @@ use crate::walk::DeleteIndex;
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Planner {
-    context: Arc<ScanContext>,
-    index: Option<IndexReader>,
-    explain: bool,
-    report: ScanReport,
+    rounds: Rounds,
     stage: Stage,
-    /// The jobs of this round that have not been handed out yet.
-    ready: VecDeque<Input>,
-    /// How many jobs of this round are not complete, whether handed out or not.
-    unfinished: usize,
-    /// The manifests of this stage that have no job yet, and what their jobs are to share.
-    sources: Sources,
-    data: Arc<DataContext>,
-    /// The delete files found so far, and the manifests that have more of them.
-    deletes: Vec<ManifestEntry<'static>>,
-    undecoded_deletes: Vec<(ManifestFile, Arc<Columnar>)>,
-    /// The manifests of which some parts are complete, by their index in the list.
-    partial: HashMap<usize, PartialManifest>,
-    failed: bool,
+    request: Request,
+    /// The lists so far, by their index among the request's sources.
+    lists: BTreeMap<usize, Arc<ManifestList>>,
+    deletes: FoundDeletes,
+    /// The answer so far, if the pass has a question.
+    pub(super) tally: Tally,
+    /// The manifests that were chosen, if the request [stops there](Request::only_chooses).
+    pub(super) chosen: Vec<ListedManifest>,
+    /// How many data manifests have been handed out to be read.
+    manifests_started: u64,
+}
+
+/// What a planner is to do.
+pub(super) struct Request {
+    /// The snapshots whose lists are read.
+    pub(super) sources: Vec<Arc<ListSource>>,
+    /// What is wanted from the data manifests. The deletes are added once they are known.
+    pub(super) pass: Pass,
+    /// The filter as it has been narrowed so far, and how to bind it.
+    pub(super) filter: (Expr, Schema, BindOptions),
+    /// How many more matching rows are enough.
+    pub(super) limit: Option<u64>,
+    /// Whether the caller asked for residuals. A limit needs them too.
+    pub(super) residuals: bool,
+    pub(super) explain: bool,
+    pub(super) only_chooses: bool,
 }
 
 enum Stage {
-    /// The list, once it is read, from which manifests are to be chosen.
-    List(Option<Arc<ManifestList>>),
+    Lists,
     /// Delete manifests are being read. The data manifests wait, since a task needs all deletes.
     Deletes(Vec<Chosen>),
     Data,
 }
 
 impl Planner {
-    pub(super) fn new(
-        context: ScanContext,
-        metadata: &TableMetadata,
-        snapshot: Option<&Snapshot>,
-        index: Option<&Index>,
-        explain: bool,
-    ) -> Result<Self> {
-        let snapshot_id = snapshot.map(Snapshot::snapshot_id);
+    /// The lists that `rounds` has already are used besides those of the request's sources.
+    pub(super) fn new(rounds: Rounds, request: Request) -> Result<Self> {
         let mut planner = Self {
-            context: Arc::new(context),
-            index: index.filter(|_| snapshot.is_some()).map(|it| IndexReader::new(it, metadata)),
-            explain,
-            report: ScanReport { snapshot_id, ..ScanReport::default() },
-            stage: Stage::List(None),
-            ready: VecDeque::new(),
-            unfinished: 0,
-            sources: Sources::default(),
-            data: Arc::default(),
-            deletes: Vec::new(),
-            undecoded_deletes: Vec::new(),
-            partial: HashMap::new(),
-            failed: false,
+            rounds,
+            stage: Stage::Lists,
+            request,
+            lists: BTreeMap::new(),
+            deletes: FoundDeletes::default(),
+            tally: Tally::default(),
+            chosen: Vec::new(),
+            manifests_started: 0,
         };
-        let Some(snapshot) = snapshot else { return Ok(planner) };
-        if let Some(location) = snapshot.manifest_list() {
-            let key = ListKey::new(metadata, snapshot);
-            match planner.context.cache.as_ref().and_then(|cache| cache.list(location, &key)) {
-                Some(list) => planner.take_list(location, list),
-                None => planner.push(Input::List(Arc::new((snapshot.clone(), key)))),
-            }
-        } else {
-            let list =
-                ManifestList { manifests: snapshot.unlisted_manifests()?, warnings: Vec::new() };
-            planner.stage = Stage::List(Some(Arc::new(list)));
+        planner.rounds.report.stopped_at_limit = planner.request.limit == Some(0);
+        for (number, source) in planner.request.sources.iter().enumerate() {
+            planner.rounds.read_list(number, source)?;
         }
-        planner.push_index_reads();
         planner.advance()?;
         Ok(planner)
     }
@@ -123,8 +113,18 @@ impl Planner {
     /// A job that can run now. `None` means that the plan is [done](Self::is_done), has failed, or
     /// is waiting for the output of a job that it has handed out.
     pub fn next_job(&mut self) -> Option<Job> {
-        let input = self.ready.pop_front().filter(|_| !self.failed)?;
-        Some(Job { context: Arc::clone(&self.context), input })
+        let report = &self.rounds.report;
+        let is_manifest = matches!(self.stage, Stage::Data) && self.rounds.is_manifest_next();
+        // Under a limit, each manifest that was not enough lets one more be read at the same time.
+        let is_ahead = self.request.limit.is_some()
+            && self.manifests_started > 2 * (report.data.manifests_opened + report.jobs_skipped);
+        if report.stopped_at_limit || (is_manifest && is_ahead) {
+            return None;
+        }
+        self.manifests_started += u64::from(is_manifest);
+        let job = self.rounds.next_job();
+        self.rounds.drop_ruled_out();
+        job
     }
 
     /// Takes a job's output, and returns the tasks that are now known.
@@ -133,193 +133,207 @@ impl Planner {
     /// If the job's file was damaged, which the message names, or the snapshot's deletes
     /// contradict each other. The plan is then never done, and the tasks so far are incomplete.
     pub fn complete(&mut self, output: JobOutput) -> Result<Vec<FileScanTask>> {
-        ensure!(
-            Arc::ptr_eq(&output.context, &self.context),
-            InvalidInput,
-            "the output is of another planner's job"
-        );
-        ensure!(!self.failed, InvalidInput, "the plan has already failed");
-        // Any early return, or a panic, leaves the plan marked as failed.
-        self.failed = true;
-        self.report.bytes_read += output.bytes_read;
-        let mut tasks = Vec::new();
-        match output.contents? {
-            Contents::List(location, list) => self.take_list(&location, list),
-            Contents::Index(response) => {
-                if let Some(index) = &mut self.index {
-                    index.receive(response);
-                }
-            }
-            Contents::Selected(content, part) => self.take_part(content, *part, &mut tasks),
-            Contents::Part { chosen: (number, manifest), index, parts, output } => {
-                let (file, mut partial) =
-                    (&manifest.file, self.partial.remove(&number).unwrap_or_default());
-                partial.insert(index, output);
-                while let Some(part) = partial.take_next().map_err(in_file(file.manifest_path()))? {
-                    self.take_part(file.content(), *part, &mut tasks);
-                }
-                if partial.parts_taken < parts {
-                    self.partial.insert(number, partial);
-                    // The job is not complete until its other parts are.
-                    self.unfinished += 1;
-                } else {
-                    self.report.counts_of(file.content()).manifests_opened += 1;
-                    if let Some(warning) = partial.warning(file) {
-                        self.report.warn(file.manifest_path(), warning);
-                    }
-                }
-            }
+        if self.rounds.report.stopped_at_limit {
+            return Ok(Vec::new());
         }
-        self.unfinished -= 1;
+        let mut found = self.rounds.complete(output)?;
+        self.deletes.append(found.deletes);
+        self.tally.merge(found.tally);
+        self.apply_narrowing(&mut found.tasks);
+        self.apply_limit(&mut found.tasks);
         self.advance()?;
-        self.failed = false;
-        Ok(tasks)
+        self.rounds.has_failed = false;
+        Ok(found.tasks)
     }
 
-    /// Whether every job is complete, so that the tasks returned are the whole plan.
-    pub fn is_done(&self) -> bool {
-        self.unfinished == 0 && !self.failed
-    }
-
-    /// What has been seen and skipped so far.
-    pub fn report(&self) -> &ScanReport {
-        &self.report
-    }
-
-    fn push(&mut self, job: Input) {
-        self.ready.push_back(job);
-        self.unfinished += 1;
-    }
-
-    fn push_index_reads(&mut self) {
-        let Some(index) = &mut self.index else { return };
-        self.report.warnings.append(&mut index.take_warnings());
-        index.take_reads().into_iter().for_each(|read| self.push(Input::Index(read)));
-    }
-
-    fn take_list(&mut self, location: &str, list: Arc<ManifestList>) {
-        list.warnings.iter().for_each(|warning| self.report.warn(location, warning));
-        self.stage = Stage::List(Some(list));
-    }
-
-    /// Adds what some entries held to the plan, and their tasks to `tasks`.
-    fn take_part(
-        &mut self,
-        content: ManifestContent,
-        mut part: PartOutput,
-        tasks: &mut Vec<FileScanTask>,
-    ) {
-        self.report.counts_of(content).add_files(&part.counts);
-        self.deletes.append(&mut part.deletes);
-        self.undecoded_deletes.append(&mut part.undecoded);
-        // Usually there is one part, whose tasks then need not be copied.
-        if tasks.is_empty() {
-            *tasks = part.tasks;
-        } else {
-            tasks.append(&mut part.tasks);
-        }
-    }
-
-    /// Once a round is complete, starts the next one, unless the plan is done.
-    fn advance(&mut self) -> Result<()> {
-        let mut is_done = false;
-        while self.unfinished == 0 && !is_done {
-            match &mut self.stage {
-                _ if !self.sources.is_empty() => self.push_manifests(),
-                Stage::List(list @ Some(_)) => {
-                    let columns = self.context.columns(&self.data.deletes);
-                    let is_ready =
-                        self.index.as_mut().is_none_or(|it| it.load_directories(&columns));
-                    if let Some(list) = list.take_if(|_| is_ready) {
-                        self.choose(Arc::unwrap_or_clone(list));
-                    }
-                }
-                Stage::Deletes(manifests) if !manifests.is_empty() => {
-                    self.sources = Sources::new(std::mem::take(manifests));
-                    self.data = Arc::new(self.data_context()?);
-                    self.stage = Stage::Data;
-                }
-                _ => is_done = true,
-            }
-            self.push_index_reads();
+    /// Leaves out of the rest of the plan the files that cannot hold a row that matches `filter`, as
+    /// when a join has found which keys it needs. Manifests that it rules out are not read.
+    ///
+    /// The tasks that remain are unchanged, with the deletes and residuals of the scan's own filter,
+    /// so applying `filter` to rows is up to you. Calls add up. A [limit](super::Scan::limit) no
+    /// longer applies, since the rows that it counted may not be wanted now.
+    ///
+    /// # Errors
+    /// If the filter does not suit the scan's schema, and the plan then goes on as before. Also as
+    /// for [`complete`](Self::complete).
+    pub fn narrow(&mut self, filter: Expr) -> Result<()> {
+        let (so_far, schema, options) = &mut self.request.filter;
+        let narrowed = so_far.clone().and(filter);
+        let bound = Arc::new(BoundFilter::new(&narrowed, schema, *options)?);
+        *so_far = narrowed;
+        self.request.pass.narrowed =
+            Some(Arc::new(Pruners::new(bound, &self.rounds.context.specs)));
+        self.request.limit = None;
+        if matches!(self.stage, Stage::Data) && !self.rounds.has_failed {
+            self.rounds.change_pass(self.data_pass());
+            self.advance()?;
         }
         Ok(())
     }
 
+    /// Whether the tasks returned are the whole plan: every job is complete, or the
+    /// [limit](super::Scan::limit) is reached and the other jobs can be dropped.
+    pub fn is_done(&self) -> bool {
+        self.rounds.is_done() || self.rounds.report.stopped_at_limit
+    }
+
+    /// What has been seen and skipped so far.
+    pub fn report(&self) -> &ScanReport {
+        &self.rounds.report
+    }
+
+    /// Drops what the narrowed filter rules out from tasks that were made without it. They have
+    /// their partitions, and whatever metrics they keep.
+    pub(super) fn apply_narrowing(&mut self, tasks: &mut Vec<FileScanTask>) {
+        let Some(pruners) = &self.request.pass.narrowed else { return };
+        let before = tasks.len();
+        tasks.retain(|task| {
+            let pruner = task.data_file().spec_id().and_then(|id| pruners.get(id));
+            pruner.is_none_or(|pruner| pruner.may_match_file(task.data_file()))
+        });
+        let (counts, dropped) = (&mut self.rounds.report.data, (before - tasks.len()) as u64);
+        counts.files_kept -= dropped;
+        counts.files_skipped_by_metrics += dropped;
+    }
+
+    /// Counts the rows that surely match, and ends the plan with the task that makes them enough.
+    fn apply_limit(&mut self, tasks: &mut Vec<FileScanTask>) {
+        if let Some(needed) = &mut self.request.limit {
+            let is_enough = |task: &FileScanTask| {
+                let all_rows_match = task.residual() == Some(&Expr::default());
+                if let (true, LiveRows::Exactly(rows)) = (all_rows_match, task.live_rows()) {
+                    *needed = needed.saturating_sub(rows);
+                }
+                *needed == 0
+            };
+            if let Some(last) = tasks.iter().position(is_enough) {
+                self.rounds.report.data.files_kept -= tasks.drain(last + 1..).len() as u64;
+                self.rounds.report.stopped_at_limit = true;
+            }
+        }
+        if self.rounds.context.residuals && !self.request.residuals {
+            tasks.iter_mut().for_each(|task| task.residual = None);
+        }
+    }
+
+    /// Once a stage is complete, starts the next one, unless the plan is done.
+    fn advance(&mut self) -> Result<()> {
+        self.take_lists();
+        loop {
+            self.rounds.drop_ruled_out();
+            if !self.rounds.is_idle() {
+                return Ok(());
+            }
+            match &mut self.stage {
+                Stage::Lists if self.lists.is_empty() => self.stage = Stage::Data,
+                Stage::Lists => {
+                    if self.rounds.has_summaries(&self.data_pass().columns) {
+                        self.choose();
+                    }
+                }
+                Stage::Deletes(manifests) => {
+                    let (manifests, found) =
+                        (std::mem::take(manifests), std::mem::take(&mut self.deletes));
+                    let pass = &mut self.request.pass;
+                    pass.deletes =
+                        Arc::new(self.rounds.context.index_deletes(found, &pass.statistics)?);
+                    self.rounds.read_manifests(manifests, self.data_pass());
+                    self.stage = Stage::Data;
+                }
+                Stage::Data => return Ok(()),
+            }
+        }
+    }
+
+    fn data_pass(&self) -> Pass {
+        self.request.pass.clone().with_columns(&self.rounds.context)
+    }
+
+    /// Of the list of an append, keeps only the data manifests that it added. Later lists will not
+    /// do, since merging turns its entries into existing ones.
+    fn take_lists(&mut self) {
+        for (number, mut list) in self.rounds.lists.drain(..) {
+            if let (Some(_), Some(source)) =
+                (&self.request.pass.appended_by, self.request.sources.get(number))
+            {
+                let is_added = |ListedManifest { file, .. }: &&ListedManifest| {
+                    file.content() == ManifestContent::Data
+                        && file.added_snapshot_id() == source.snapshot.snapshot_id()
+                };
+                list = Arc::new(ManifestList::of(
+                    list.manifests.iter().filter(is_added).cloned().collect(),
+                ));
+            }
+            self.lists.insert(number, list);
+        }
+    }
+
     /// Decides which manifests are needed, and starts on the delete manifests.
-    fn choose(&mut self, list: ManifestList) {
-        let (context, index, explain) = (&*self.context, self.index.as_ref(), self.explain);
-        let choices = Chooser { context, index, explain }.choose_all(&list.manifests);
+    fn choose(&mut self) {
+        let mut lists = std::mem::take(&mut self.lists).into_values().map(Arc::unwrap_or_clone);
+        let mut manifests = lists.next().map_or(Vec::new(), |first| first.manifests);
+        if self.request.sources.len() > 1 {
+            // Snapshots without a list each seem to have added all their manifests.
+            let mut seen = HashSet::new();
+            manifests.extend(lists.flat_map(|list| list.manifests));
+            manifests.retain(|manifest| seen.insert(manifest.file.manifest_path().to_owned()));
+        }
+        let mut choices = self.rounds.chooser(self.request.explain).choose_all(&manifests);
+        self.answer_from_totals(&manifests, &mut choices);
+
         let (mut data, mut deletes) = (Vec::new(), Vec::new());
-        for (number, (manifest, choice)) in list.manifests.into_iter().zip(choices).enumerate() {
-            let Choice { decision, reason } = choice;
+        for (number, (manifest, choice)) in manifests.into_iter().zip(choices).enumerate() {
+            let (Choice { decision, reason }, report) = (choice, &mut self.rounds.report);
             let (content, location) = (manifest.file.content(), manifest.file.manifest_path());
             let explained =
                 |reason| ManifestDecision { location: location.into(), decision, reason };
-            self.report.manifests.extend(reason.map(explained));
-            let counts = self.report.counts_of(content);
-            counts.manifests += 1;
-            counts.add_decision(decision);
-            if decision == Decision::Opened {
-                let chosen =
-                    if content == ManifestContent::Data { &mut data } else { &mut deletes };
-                chosen.push((number, Arc::new(manifest)));
+            report.manifests.extend(reason.map(explained));
+            report.counts_of(content).manifests += 1;
+            report.counts_of(content).add_decision(decision);
+            match content {
+                _ if decision != Decision::Opened => {}
+                _ if self.request.only_chooses => self.chosen.push(manifest),
+                ManifestContent::Data => data.push((number, Arc::new(manifest))),
+                _ => deletes.push((number, Arc::new(manifest))),
             }
         }
-        (self.sources, self.stage) = (Sources::new(deletes), Stage::Deletes(data));
+        self.rounds.read_manifests(deletes, Pass::default());
+        self.stage = Stage::Deletes(data);
     }
 
-    fn data_context(&mut self) -> Result<DataContext> {
-        let ScanContext { specs, key_columns, statistics, .. } = &*self.context;
-        let deletes =
-            DeleteIndex::new(std::mem::take(&mut self.deletes), specs, key_columns, statistics)?;
-        let deletes_by_path = DeletesByPath::new(std::mem::take(&mut self.undecoded_deletes));
-        Ok(DataContext { columns: self.context.columns(&deletes), deletes, deletes_by_path })
-    }
-
-    /// Makes the jobs for the manifests whose sources are known now. Rows that need no read are
-    /// gathered into jobs of a useful size, whatever manifests they are from.
-    fn push_manifests(&mut self) {
-        let ready = self.sources.advance(&self.context, &self.data.columns, self.index.as_mut());
-        let (mut selections, mut rows_gathered) = (Vec::new(), 0);
-        for (chosen, source) in ready {
-            let (decision, columnar, rows) = match source {
-                Source::Cache(columnar, rows) => (Decision::ServedByCache, columnar, rows),
-                Source::Index(columnar, rows) => {
-                    (Decision::ServedByIndex, Arc::new(columnar), rows)
-                }
-                Source::File => {
-                    self.push_selections(&mut selections);
-                    self.push(Input::Manifest(chosen, Arc::clone(&self.data)));
-                    continue;
-                }
-            };
-            let (number, manifest) = chosen;
-            self.report.counts_of(manifest.file.content()).add_decision(decision);
-            if let Some(explained) = self.report.manifests.get_mut(number) {
-                explained.decision = decision;
-            }
-            for selection in Selection::divide(&manifest, &columnar, &rows, ENTRIES_PER_PART) {
-                if rows_gathered + selection.rows.len() > ENTRIES_PER_PART {
-                    self.push_selections(&mut selections);
-                    rows_gathered = 0;
-                }
-                rows_gathered += selection.rows.len();
-                selections.push(selection);
-            }
+    /// If there is a question, answers it for the manifests whose entries are not needed for that.
+    fn answer_from_totals(&mut self, manifests: &[ListedManifest], choices: &mut [Choice]) {
+        let Pass { question: Some(question), appended_by: None, .. } = &self.request.pass else {
+            return;
+        };
+        let mut opened = Vec::from_iter(
+            manifests.iter().zip(choices).filter(|it| it.1.decision == Decision::Opened),
+        );
+        // Only entries tell which files a delete is for.
+        let is_data = |manifest: &ListedManifest| manifest.file.content() == ManifestContent::Data;
+        if !opened.iter().all(|(manifest, _)| is_data(manifest)) {
+            return;
         }
-        self.push_selections(&mut selections);
-    }
+        // Writers have got the counts in the list wrong, so the snapshot's summary must bear them out.
+        let listed = manifests.iter().filter(|it| is_data(it)).map(|it| listed_totals(&it.file));
+        let listed: Option<u128> = listed.map(|totals| Some(u128::from(totals?.rows))).sum();
+        let summary = self.request.sources.first().map(|source| source.snapshot.summary());
+        let stated = summary.and_then(|summary| summary.get("total-records")?.parse().ok());
+        let is_trusted =
+            stated.is_some() && stated == listed && self.rounds.report.warnings.is_empty();
 
-    fn push_selections(&mut self, selections: &mut Vec<Selection>) {
-        if !selections.is_empty() {
-            self.push(Input::Selected(std::mem::take(selections), Arc::clone(&self.data)));
+        let chooser = self.rounds.chooser(self.request.explain);
+        for (manifest, choice) in &mut opened {
+            if let Some(answered) = chooser.answer(manifest, is_trusted, question, &mut self.tally)
+            {
+                **choice = answered;
+            }
         }
     }
 }
 
 impl fmt::Debug for Planner {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Planner").field("unfinished", &self.unfinished).finish_non_exhaustive()
+        f.debug_struct("Planner").field("is_done", &self.is_done()).finish_non_exhaustive()
     }
 }

@@ -2,8 +2,7 @@
 
 use std::sync::Arc;
 
-use super::job::Fetched;
-use super::{Job, Planner};
+use super::job::{Fetched, Job};
 use crate::storage::{Executor, Step, Storage};
 
 /// No more reads start while this many bytes are on their way or waiting.
@@ -28,11 +27,15 @@ impl Reads {
     }
 
     /// The next job with its file. Without `wait`, only if it has been read already.
-    pub(super) fn next(&mut self, planner: &mut Planner, wait: bool) -> Option<(Job, Fetched)> {
+    pub(super) fn next(
+        &mut self,
+        mut next_job: impl FnMut() -> Option<Job>,
+        wait: bool,
+    ) -> Option<(Job, Fetched)> {
         let size = |job: &Job| job.length().unwrap_or(0).min(MAX_BYTES);
         while self.executor.len() < self.max_reads
             && self.bytes < MAX_BYTES
-            && let Some(job) = planner.next_job()
+            && let Some(job) = next_job()
         {
             self.bytes += size(&job);
             let storage = Arc::clone(&self.storage);

@@ -34,11 +34,23 @@ pub struct ScanReport {
     /// Damage in the index is reported here too, though it cannot change the plan.
     /// Each names a file. Like error messages, they are safe to print and their wording may change.
     pub warnings: Vec<String>,
+    /// How many jobs the caller [skipped](super::Job::skip).
+    pub jobs_skipped: u64,
+    /// Whether the plan ended early, at its [limit](super::Scan::limit).
+    pub stopped_at_limit: bool,
 }
 
 impl ScanReport {
     pub(super) fn counts_of(&mut self, content: ManifestContent) -> &mut PruningCounts {
         if content == ManifestContent::Data { &mut self.data } else { &mut self.deletes }
+    }
+
+    /// Records what became of a manifest that was chosen, and has this index in the list.
+    pub(super) fn decide(&mut self, number: usize, content: ManifestContent, decision: Decision) {
+        self.counts_of(content).add_decision(decision);
+        if let Some(explained) = self.manifests.get_mut(number) {
+            explained.decision = decision;
+        }
     }
 
     pub(super) fn warn(&mut self, location: &str, warning: impl Display) {
@@ -70,6 +82,9 @@ pub struct PruningCounts {
     pub manifests_served_by_cache: u64,
     /// The manifests whose entries came from the index.
     pub manifests_served_by_index: u64,
+    /// The manifests that were not needed for [statistics](crate::stats), since the list, the cache
+    /// or the index had their totals.
+    pub manifests_answered: u64,
     /// The live files in the manifests that were opened or served.
     pub files: u64,
     /// The files that their partition values rule out.
@@ -92,6 +107,7 @@ impl PruningCounts {
             Decision::SkippedWithoutData => &mut self.manifests_skipped_without_data,
             Decision::ServedByCache => &mut self.manifests_served_by_cache,
             Decision::ServedByIndex => &mut self.manifests_served_by_index,
+            Decision::Answered => &mut self.manifests_answered,
         } += 1;
     }
 
@@ -125,6 +141,8 @@ pub enum Decision {
     ServedByCache,
     /// Nothing ruled it out, and its entries came from the index.
     ServedByIndex,
+    /// All its rows match, and their [statistics](crate::stats) were known without its entries.
+    Answered,
 }
 
 /// Why one manifest was opened or skipped.

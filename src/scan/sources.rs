@@ -7,19 +7,20 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::context::ScanContext;
+use super::choice::Chooser;
+use super::context::{Pass, ScanContext};
+use super::fold::Chosen;
+use super::report::Decision;
 use crate::index::{Columnar, IndexReader, RowPages, Slot};
-use crate::table::ListedManifest;
 
 /// How many bytes of column pages, and of row pages, are requested at a time.
 const BATCH_BYTES: u64 = 8 << 20;
 
-/// A manifest that the scan needs, and its index in the manifest list.
-pub(super) type Chosen = (usize, Arc<ListedManifest>);
-
 /// Where a manifest's entries come from. The numbers are the rows to look at.
 pub(super) enum Source {
     File,
+    /// Nowhere, since the filter has been narrowed and now rules it out.
+    Skipped(Decision),
     Cache(Arc<Columnar>, Vec<u32>),
     Index(Columnar, Vec<u32>),
 }
@@ -49,50 +50,51 @@ impl Sources {
             && self.rows_requested.is_empty()
     }
 
+    /// Gives up on all the manifests, and returns them in order.
+    pub(super) fn take_all(&mut self) -> impl Iterator<Item = Chosen> + use<> {
+        let Self { waiting, columns_requested, selected, rows_requested } = std::mem::take(self);
+        let furthest = rows_requested.into_iter().chain(selected).map(|it| it.0);
+        furthest.chain(columns_requested.into_iter().map(|it| it.0)).chain(waiting)
+    }
+
     /// Moves each manifest on by one queue, and returns those that are ready. All the reads that
     /// the last call requested from `index` must be complete.
     pub(super) fn advance(
         &mut self,
         context: &ScanContext,
-        columns: &[i32],
+        pass: &Pass,
         index: Option<&mut IndexReader>,
     ) -> Vec<(Chosen, Source)> {
-        let cached = |(_, manifest): &Chosen| {
-            let columnar = context.cache.as_ref()?.manifest(&manifest.file, columns)?;
-            let rows = columnar.select(&context.filter).ok()?;
-            Some(Source::Cache(columnar, rows))
-        };
         let Some(index) = index else {
             let with_source = |chosen| {
-                let source = cached(&chosen).unwrap_or(Source::File);
+                let source = known_source(&chosen, context, pass, None).unwrap_or(Source::File);
                 (chosen, source)
             };
             return self.waiting.drain(..).map(with_source).collect();
         };
 
         let ready = self.take_rows(index);
-        self.select(context, columns, index);
+        self.select(context, pass, index);
         self.request_rows(index);
         // The directories of equality deletes' key columns are not known at the start.
-        if self.selected.is_empty() && !self.waiting.is_empty() && index.load_directories(columns) {
-            self.request_columns(cached, columns, index);
+        if self.selected.is_empty()
+            && !self.waiting.is_empty()
+            && index.load_directories(&pass.columns)
+        {
+            self.request_columns(context, pass, index);
         }
         ready
     }
 
-    fn request_columns(
-        &mut self,
-        cached: impl Fn(&Chosen) -> Option<Source>,
-        columns: &[i32],
-        index: &mut IndexReader,
-    ) {
+    fn request_columns(&mut self, context: &ScanContext, pass: &Pass, index: &mut IndexReader) {
         let mut bytes = 0;
         while bytes < BATCH_BYTES
             && let Some(chosen) = self.waiting.pop_front()
         {
-            let requested = cached(&chosen).map(Requested::Known).or_else(|| {
+            let known = known_source(&chosen, context, pass, Some(index));
+            let requested = known.map(Requested::Known).or_else(|| {
                 let slot = index.find(&chosen.1.file)?;
-                bytes += index.request_columns(slot, columns)?;
+                bytes += index.request_columns(slot, &pass.columns, pass.paths().is_some())?;
                 Some(Requested::Columns(slot))
             });
             self.columns_requested
@@ -100,12 +102,13 @@ impl Sources {
         }
     }
 
-    fn select(&mut self, context: &ScanContext, columns: &[i32], index: &mut IndexReader) {
+    fn select(&mut self, context: &ScanContext, pass: &Pass, index: &mut IndexReader) {
         for (chosen, requested) in self.columns_requested.drain(..) {
             let mut select = |slot| {
-                let (columnar, pages) = index.take_columns(slot, columns)?;
-                let rows = index.check_in(slot, columnar.select(&context.filter))?;
-                Some((Source::Index(columnar, rows), Some(pages)))
+                let (columnar, pages) =
+                    index.take_columns(slot, &pass.columns, pass.paths().is_some())?;
+                let rows = pass.select(context, chosen.1.file.content(), &columnar);
+                Some((Source::Index(columnar, index.check_in(slot, rows)?), Some(pages)))
             };
             let (source, pages) = match requested {
                 Requested::Known(source) => (source, None),
@@ -138,4 +141,30 @@ impl Sources {
         };
         self.rows_requested.drain(..).map(take).collect()
     }
+}
+
+/// The source of a manifest that needs no read.
+fn known_source(
+    chosen: &Chosen,
+    context: &ScanContext,
+    pass: &Pass,
+    index: Option<&IndexReader>,
+) -> Option<Source> {
+    ruled_out(chosen, context, pass, index).map(Source::Skipped).or_else(|| {
+        let file = &chosen.1.file;
+        let columnar = context.cache.as_ref()?.manifest(file, &pass.columns)?;
+        let rows = pass.select(context, file.content(), &columnar).ok()?;
+        Some(Source::Cache(columnar, rows))
+    })
+}
+
+/// Why a manifest that was chosen is not needed after all, if the filter has been narrowed since.
+pub(super) fn ruled_out(
+    (_, manifest): &Chosen,
+    context: &ScanContext,
+    pass: &Pass,
+    index: Option<&IndexReader>,
+) -> Option<Decision> {
+    let chooser = Chooser { context, pruners: pass.narrowed.as_deref()?, index, explain: false };
+    Some(chooser.choose(manifest).decision).filter(|&decision| decision != Decision::Opened)
 }

@@ -3,11 +3,13 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::error::Result;
+use crate::error::{Result, err, quoted};
 use crate::expr::Expr;
 use crate::manifest::{DataFile, ManifestEntry};
 use crate::puffin::DeletionVector;
 use crate::storage::{Storage, load_vector};
+use crate::table::TableMetadata;
+use crate::types::{PartitionSpec, Schema, Value};
 use crate::walk::{DeleteRun, DeleteRuns, deletion_vector};
 
 /// A data file that may hold matching rows, and the delete files to apply to it.
@@ -15,7 +17,8 @@ use crate::walk::{DeleteRun, DeleteRuns, deletion_vector};
 /// Its files have only the [statistics](super::Scan::keep_statistics) that the scan asked for, so
 /// a writer refuses them.
 ///
-/// There is an example at [`Scan`](crate::Scan).
+/// There is an example at [`Scan`](crate::Scan). To serialize many tasks, put them in a
+/// [`TaskBatch`](crate::shards::TaskBatch), which writes each delete file once.
 ///
 /// # Which deletes apply
 /// | Deletes | Apply to a data file | Whose data sequence number is |
@@ -71,6 +74,82 @@ impl FileScanTask {
     /// If the vector cannot be read, is damaged, or has another cardinality than its entry says.
     pub fn load_deletion_vector(&self, storage: &dyn Storage) -> Result<Option<DeletionVector>> {
         self.deletion_vector_file().map(|vector| load_vector(storage, vector)).transpose()
+    }
+
+    /// The columns of `schema` that the file is partitioned by unchanged, each with its id and the
+    /// value that all the rows have, in the column's type there. `None` is null.
+    ///
+    /// Imported files often lack these columns, so a reader must fill them in from here. Pass the
+    /// scan's [schema](super::Scan::schema).
+    ///
+    /// # Errors
+    /// If `metadata` lacks the file's partition spec, or a value does not suit its column.
+    pub fn identity_constants(
+        &self,
+        metadata: &TableMetadata,
+        schema: &Schema,
+    ) -> Result<Vec<(i32, Option<Value<'_>>)>> {
+        let file = self.data_file();
+        let (spec, mut constants) = (spec_of(file, metadata)?, Vec::new());
+        for (position, (field, value)) in
+            spec.fields().iter().zip(file.partition().iter()).enumerate()
+        {
+            let id = field.source_id();
+            let column = schema.field(id).filter(|_| spec.identity_position(id) == Some(position));
+            let Some(column) = column else { continue };
+            match (file.identity_value(spec, id, column.field_type()), value) {
+                (Some(constant), _) => constants.push((id, constant)),
+                // The manifest lacks the field, so the value is only in the rows.
+                (None, None) => {}
+                (None, Some(value)) => {
+                    let (path, name) = (quoted(file.file_path()), quoted(column.name()));
+                    let value = quoted(value.to_string());
+                    return Err(err!(
+                        Corrupt,
+                        "{path}: the partition value {value} does not suit {name}"
+                    ));
+                }
+            }
+        }
+        Ok(constants)
+    }
+
+    /// How many rows are left after the deletes, as far as counts tell.
+    pub(super) fn live_rows(&self) -> LiveRows {
+        LiveRows::of(self.data_file(), &self.deletes)
+    }
+}
+
+pub(super) fn spec_of<'m>(
+    file: &DataFile<'_>,
+    metadata: &'m TableMetadata,
+) -> Result<&'m PartitionSpec> {
+    file.spec_id().and_then(|id| metadata.spec(id)).ok_or_else(|| {
+        err!(InvalidInput, "the table lacks the partition spec of {}", quoted(file.file_path()))
+    })
+}
+
+/// What counts say of the rows that a data file has left after its deletes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum LiveRows {
+    /// It has no deletes but a vector.
+    Exactly(u64),
+    /// Delete files may name a row twice, or rows of other files.
+    AtMost(u64),
+    /// Old imports have a record count of -1.
+    Unknown,
+}
+
+impl LiveRows {
+    pub(super) fn of(file: &DataFile<'_>, deletes: &DeleteRuns) -> Self {
+        let Ok(rows) = u64::try_from(file.record_count()) else { return Self::Unknown };
+        let vector = deletion_vector(deletes);
+        let deleted = vector.map_or(Ok(0), |vector| u64::try_from(vector.record_count()));
+        let delete_files: usize = deletes.iter().map(|run| run.range.len()).sum();
+        match deleted.ok().and_then(|deleted| rows.checked_sub(deleted)) {
+            Some(left) if delete_files == usize::from(vector.is_some()) => Self::Exactly(left),
+            left => Self::AtMost(left.unwrap_or(rows)),
+        }
     }
 }
 

@@ -22,6 +22,10 @@ impl<'a> JsonObject<'a> {
         self.0.insert(key.into(), value.into().to_string().into());
     }
 
+    pub(super) fn retain(&mut self, keys: &[&str]) {
+        self.0.retain(|key, _| keys.contains(&&**key));
+    }
+
     /// Whether the object under `key` has `inner_key`.
     pub(super) fn has(&self, key: &str, inner_key: &str) -> bool {
         let inner = self.get(key).and_then(|text| JsonObject::parse(text).ok());

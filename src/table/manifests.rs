@@ -47,7 +47,7 @@ impl Snapshot {
 }
 
 /// A snapshot's manifest list.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(crate) struct ManifestList {
     pub(crate) manifests: Vec<ListedManifest>,
     /// Where the snapshot's totals disagree with the list.
@@ -55,6 +55,11 @@ pub(crate) struct ManifestList {
 }
 
 impl ManifestList {
+    /// Manifests that were not read from one list.
+    pub(crate) fn of(manifests: Vec<ListedManifest>) -> Self {
+        Self { manifests, warnings: Vec::new() }
+    }
+
     /// Reads the list of `snapshot`.
     ///
     /// A list that was cut between two blocks is still valid Avro, so only the snapshot's summary

@@ -3,7 +3,6 @@
 use std::collections::{BTreeMap, HashMap};
 use std::fmt;
 
-use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{Snapshot, SnapshotRef};
@@ -40,9 +39,18 @@ pub struct TableMetadata {
     pub(super) properties: BTreeMap<String, String>,
     pub(super) snapshots: Vec<Snapshot>,
     pub(super) snapshot_indexes: HashMap<i64, usize>,
-    /// Left as text, since scans do not need it.
-    pub(super) snapshot_log: Option<Box<RawValue>>,
     pub(super) refs: BTreeMap<String, SnapshotRef>,
+    pub(super) unparsed: Unparsed,
+}
+
+/// The keys that scans do not need, which are left as text.
+#[derive(Clone)]
+pub(super) struct Unparsed {
+    pub(super) snapshot_log: Option<Box<RawValue>>,
+    pub(super) sort_orders: Option<Box<RawValue>>,
+    pub(super) default_sort_order_id: Option<Box<RawValue>>,
+    pub(super) statistics: Option<Box<RawValue>>,
+    pub(super) partition_statistics: Option<Box<RawValue>>,
 }
 
 impl TableMetadata {
@@ -141,19 +149,6 @@ impl TableMetadata {
     /// The snapshot with this id.
     pub fn snapshot(&self, id: i64) -> Option<&Snapshot> {
         self.snapshot_indexes.get(&id).map(|&index| &self.snapshots[index])
-    }
-
-    /// The earliest time that is later than every entry of the snapshot log, which is the history
-    /// of the main branch.
-    pub(crate) fn after_snapshot_log_ms(&self) -> i64 {
-        #[derive(Deserialize)]
-        #[serde(rename_all = "kebab-case")]
-        struct Entry {
-            timestamp_ms: i64,
-        }
-        let log = self.snapshot_log.as_ref().and_then(|log| serde_json::from_str(log.get()).ok());
-        let times = Vec::<Entry>::into_iter(log.unwrap_or_default());
-        times.map(|entry| entry.timestamp_ms.saturating_add(1)).max().unwrap_or(i64::MIN)
     }
 
     /// Branches and tags by name. There is a `main` whenever there is a current snapshot.

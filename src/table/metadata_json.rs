@@ -8,8 +8,8 @@ use serde::Deserialize;
 use serde_json::Value as Json;
 use serde_json::value::RawValue;
 
-use super::json_object::text_map;
-use super::metadata::MAIN;
+use super::json_object::{JsonObject, text_map};
+use super::metadata::{MAIN, Unparsed};
 use super::snapshot::SnapshotJson;
 use super::{Snapshot, SnapshotRef, TableMetadata};
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
@@ -45,6 +45,10 @@ struct MetadataJson {
     current_snapshot_id: Option<i64>,
     snapshots: Option<Vec<SnapshotJson>>,
     snapshot_log: Option<Box<RawValue>>,
+    sort_orders: Option<Box<RawValue>>,
+    default_sort_order_id: Option<Box<RawValue>>,
+    statistics: Option<Box<RawValue>>,
+    partition_statistics: Option<Box<RawValue>>,
     refs: Option<BTreeMap<String, RefJson>>,
 }
 
@@ -66,6 +70,25 @@ impl TableMetadata {
     /// deep, or unzips to more than 1 GiB.
     pub fn from_json(bytes: &[u8]) -> Result<Self> {
         parse(bytes)
+    }
+
+    /// The metadata with only what it takes to make sense of manifests: no snapshot or property.
+    pub(crate) fn without_history(&self) -> Result<Self> {
+        let mut object = JsonObject::parse(&self.json)?;
+        object.retain(&[
+            "format-version",
+            "table-uuid",
+            "location",
+            "last-updated-ms",
+            "last-column-id",
+            "schema",
+            "schemas",
+            "current-schema-id",
+            "partition-spec",
+            "partition-specs",
+            "default-spec-id",
+        ]);
+        parse(object.to_string().as_bytes())
     }
 }
 
@@ -177,7 +200,13 @@ fn convert(json: MetadataJson, format_version: FormatVersion, text: &str) -> Res
             PartitionSpec::id,
         )?,
         properties: text_map(json.properties.unwrap_or_default()),
-        snapshot_log: json.snapshot_log,
+        unparsed: Unparsed {
+            snapshot_log: json.snapshot_log,
+            sort_orders: json.sort_orders,
+            default_sort_order_id: json.default_sort_order_id,
+            statistics: json.statistics,
+            partition_statistics: json.partition_statistics,
+        },
         snapshot_indexes: snapshots.iter().map(Snapshot::snapshot_id).zip(0..).collect(),
         snapshots,
         refs,

@@ -1,5 +1,7 @@
 //! Tables: their metadata, snapshots and properties.
 
+pub mod details;
+mod history;
 mod json_object;
 mod locate;
 mod manifests;

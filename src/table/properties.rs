@@ -1,4 +1,4 @@
-//! The table properties that commits obey, with Java's names and defaults.
+//! The table properties that commits and scans obey, with Java's names and defaults.
 //!
 //! Each is parsed only where it is used, so a bad value stops only the work that depends on it.
 //! Whatever Java accepts is accepted here too.
@@ -135,9 +135,15 @@ impl<'a> Properties<'a> {
     }
 
     /// Java takes negative numbers, which then act as zero does.
-    fn count(self, key: &str, default: u64) -> Result<u64> {
+    pub(crate) fn count(self, key: &str, default: u64) -> Result<u64> {
         let number = self.parse(key, |text| text.parse::<i128>().ok()?.max(0).try_into().ok())?;
         Ok(number.unwrap_or(default))
+    }
+
+    pub(crate) fn positive(self, key: &str, default: u64) -> Result<u64> {
+        Ok(self
+            .parse(key, |text| text.parse().ok().filter(|&number| number > 0))?
+            .unwrap_or(default))
     }
 
     fn parse<T>(self, key: &str, parse: impl Fn(&str) -> Option<T>) -> Result<Option<T>> {

@@ -68,6 +68,12 @@ impl Snapshot {
         text_map(object.unwrap_or_default())
     }
 
+    /// What it did: `append`, `overwrite`, `delete`, or `replace`, which changes no row. Format
+    /// version 1 may not say.
+    pub fn operation(&self) -> Option<String> {
+        self.summary().remove("operation")
+    }
+
     /// The id of the table's schema when it was made.
     pub fn schema_id(&self) -> Option<i32> {
         self.0.schema_id

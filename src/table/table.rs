@@ -102,7 +102,8 @@ impl Table {
         Arc::clone(&self.metadata)
     }
 
-    pub(crate) fn shared_storage(&self) -> Arc<dyn Storage> {
+    /// The same storage, to keep or to pass to [`Scan::plan_with`](crate::Scan::plan_with).
+    pub fn shared_storage(&self) -> Arc<dyn Storage> {
         Arc::clone(&self.storage)
     }
 

@@ -197,7 +197,7 @@ pub struct Field {
     pub(super) name: String,
     pub(super) required: bool,
     pub(super) field_type: Type,
-    /// The values of the JSON keys in [`ANNOTATIONS`], which are preserved but not interpreted.
+    /// The values of the JSON keys in [`ANNOTATIONS`], which are parsed only on request.
     pub(super) annotations: Vec<(&'static str, Json)>,
 }
 
@@ -239,7 +239,17 @@ impl Field {
         &self.field_type
     }
 
+    /// The comment on the field.
+    pub fn doc(&self) -> Option<&str> {
+        self.annotation("doc")?.as_str()
+    }
+
     pub(crate) fn has_initial_default(&self) -> bool {
-        self.annotations.iter().any(|(key, value)| *key == "initial-default" && !value.is_null())
+        self.annotation("initial-default").is_some()
+    }
+
+    /// The value of one of the [`ANNOTATIONS`], unless it is missing or null.
+    pub(crate) fn annotation(&self, key: &str) -> Option<&Json> {
+        self.annotations.iter().find(|it| it.0 == key && !it.1.is_null()).map(|it| &it.1)
     }
 }

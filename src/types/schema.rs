@@ -71,7 +71,8 @@ impl Schema {
         &self.fields
     }
 
-    pub(crate) fn identifier_field_ids(&self) -> &[i32] {
+    /// The ids of the columns that together identify a row, if the table names any.
+    pub fn identifier_field_ids(&self) -> &[i32] {
         &self.identifier_field_ids
     }
 

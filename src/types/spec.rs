@@ -175,6 +175,14 @@ impl PartitionSpec {
         &self.fields
     }
 
+    /// The position of the field that holds the values of the column `id` unchanged.
+    #[inline]
+    pub(crate) fn identity_position(&self, id: i32) -> Option<usize> {
+        let is_it =
+            |it: &PartitionField| it.source_id() == id && it.transform == Transform::Identity;
+        self.fields.iter().position(is_it)
+    }
+
     /// Whether all files are in one partition: there are no fields, or only void ones.
     pub fn is_unpartitioned(&self) -> bool {
         self.fields.iter().all(|field| field.transform == Transform::Void)

@@ -92,4 +92,3 @@ impl<'a> ManifestChecker<'a> {
         check_summaries(report, stated, &self.fields, &self.missing_fields, &self.all, &self.live);
     }
 }
-

@@ -19,4 +19,5 @@ mod index;
 mod memory;
 mod plan;
 mod rewrite;
+mod scans;
 mod verify;

@@ -8,6 +8,5 @@ mod encoder;
 mod guided;
 mod inflate;
 mod manifests;
-#[allow(dead_code)]
 #[path = "../../benches/workload/mod.rs"]
 mod workload;

@@ -45,6 +45,7 @@ class File:
     ids: tuple[int, ...]
     """Of the rows that it holds or deletes, in order."""
     referenced: str | None = None
+    split_offsets: tuple[int, ...] = ()
 
     def rows(self) -> set[Row]:
         return {(id, self.country) for id in self.ids}

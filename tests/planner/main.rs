@@ -5,12 +5,16 @@ mod support;
 
 mod counting;
 
+#[cfg(feature = "arrow")]
+mod arrow;
 mod binding;
 mod cache;
+mod changes;
 mod damaged;
 mod deletes;
 mod explain;
 mod filter_json;
+mod history;
 mod index;
 mod index_damage;
 mod interruptions;
@@ -23,6 +27,10 @@ mod parser;
 mod pruning;
 mod reads;
 mod rows;
+mod shards;
+mod splits;
+mod stats;
+mod steering;
 mod tasks;
 mod transforms;
 mod verify;

@@ -29,6 +29,10 @@ pub(crate) enum Task {
     Write { manifests: Vec<PathBuf>, level: Option<u8>, shape: String, scale: f64 },
     /// Open the table, plan the round's filter, and answer with the `files` and `rows` kept.
     Plan(Plan),
+    /// Open the table, and answer with its exact `rows` and greatest `ts`.
+    Maximum { metadata: PathBuf, index: Option<PathBuf> },
+    /// Open the table, and answer with the `files` and `rows` that its last commit changed.
+    Changes { metadata: PathBuf },
     /// Open the table in the round's folder, update the `index`, and answer with the `manifests`
     /// added.
     Index { index: PathBuf, rebuild: bool },
@@ -94,6 +98,11 @@ pub(crate) struct Answer(BTreeMap<String, u64>);
 impl Answer {
     pub(crate) fn of(name: &str, value: u64) -> Self {
         Self([(name.into(), value)].into())
+    }
+
+    pub(crate) fn and(mut self, name: &str, value: u64) -> Self {
+        self.0.insert(name.into(), value);
+        self
     }
 
     /// The `files` and `rows` of files with these record counts.

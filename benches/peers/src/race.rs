@@ -1,6 +1,5 @@
 //! Timing several ways to do one job.
 
-use std::ops::RangeInclusive;
 use std::time::{Duration, Instant};
 
 use crate::library::Library;
@@ -9,9 +8,9 @@ use crate::protocol::Task;
 use crate::results::{Measure, Row};
 use crate::workload::Result;
 
-/// After the least number of rounds, a job goes on until they have taken this long in all.
-const ROUNDS: RangeInclusive<usize> = 5..=15;
-const ENOUGH: Duration = Duration::from_secs(6);
+/// A job ends once it has had any of these numbers of rounds, and they have taken that long in all.
+const ENOUGH: [(usize, Duration); 3] =
+    [(15, Duration::ZERO), (5, Duration::from_secs(6)), (3, Duration::from_secs(30))];
 /// A peer plays every round unless it is this many times slower than the second-fastest library,
 /// and has had this much CPU time.
 const OUTRUN: (f64, Duration) = (1.2, Duration::from_secs(1));
@@ -107,8 +106,8 @@ pub(crate) fn run(mut contenders: Vec<Contender<'_>>, measure: Measure) -> Resul
         }
     }
     let start = Instant::now();
-    for round in 0..*ROUNDS.end() {
-        if round >= *ROUNDS.start() && start.elapsed() >= ENOUGH {
+    for round in 0.. {
+        if ENOUGH.iter().any(|&(rounds, time)| round >= rounds && start.elapsed() >= time) {
             break;
         }
         let is_playing = |row: &Row| row.rounds() == round;

@@ -70,6 +70,9 @@ pub(crate) fn megabytes(bytes: u64) -> String {
 
 /// With three digits or more, and commas between the thousands.
 pub(crate) fn number(value: f64) -> String {
+    if value > 0.0 && value < 0.0995 {
+        return format!("{value:.*}", (1.0 - value.log10().floor()) as usize);
+    }
     if value < 99.95 {
         return format!("{value:.*}", if value < 9.995 { 2 } else { 1 });
     }

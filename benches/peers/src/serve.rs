@@ -60,6 +60,10 @@ fn peer<P: Peer>(task: Task) -> Result<()> {
             })
         }
         Task::Plan(plan) => serve(P::PACKAGE, P::planner(plan)?),
+        Task::Maximum { metadata, index } => {
+            serve(P::PACKAGE, |_| Ours::maximum(&metadata, index.as_deref()))
+        }
+        Task::Changes { metadata } => serve(P::PACKAGE, |_| Ours::changes(&metadata)),
         Task::Index { index, rebuild } => commit::<P>(P::indexer(index, rebuild)?),
         Task::Append { manifests, flush } => {
             commit::<P>(P::appender(read(&manifests)?.concat(), flush)?)

@@ -22,6 +22,13 @@ impl Lines {
         self.0.write_all(b"\n")
     }
 
+    /// Prints text that is one line of JSON already.
+    pub(crate) fn print_text(&mut self, json: &str) -> io::Result<()> {
+        // What is unsafe can only be inside strings, where it may be escaped.
+        Escaping.write_string_fragment(&mut self.0, json)?;
+        self.0.write_all(b"\n")
+    }
+
     pub(crate) fn finish(mut self) -> io::Result<()> {
         self.0.flush()
     }

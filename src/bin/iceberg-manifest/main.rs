@@ -1,6 +1,7 @@
 //! The `iceberg-manifest` command: a thin layer over the crate's public API.
 
 mod cat;
+mod changes;
 mod commit;
 mod failure;
 mod flags;
@@ -10,6 +11,8 @@ mod location;
 mod plan;
 mod records;
 mod rewrite;
+mod scan;
+mod stats;
 mod terminal;
 mod text;
 mod transaction;
@@ -35,6 +38,10 @@ enum Command {
     Rewrite(rewrite::Rewrite),
     /// List the files that a scan of a table must read
     Plan(plan::Plan),
+    /// Count files and rows, and find columns' minimums and maximums, from metadata alone
+    Stats(stats::Stats),
+    /// List the files that snapshots added, removed or deleted rows from
+    Changes(changes::ChangesCommand),
     /// Check a snapshot's manifests against its manifest list and each other
     Verify(verify::Verify),
     /// Add files, remove files and delete rows in one snapshot, and print it
@@ -48,6 +55,8 @@ fn main() -> ExitCode {
         Command::Cat(cat) => cat.run(),
         Command::Rewrite(rewrite) => rewrite.run(),
         Command::Plan(plan) => plan.run(),
+        Command::Stats(stats) => stats.run(),
+        Command::Changes(changes) => changes.run(),
         Command::Verify(verify) => verify.run(),
         Command::Commit(commit) => commit.run(),
         Command::Index(index) => index.run(),

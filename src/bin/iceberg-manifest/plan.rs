@@ -1,56 +1,51 @@
 //! The `plan` command.
 
 use std::io::{self, BufWriter, Write};
-use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::num::NonZeroU64;
 
 use clap::Args;
-use iceberg_manifest::expr::BindOptions;
+use iceberg_manifest::changes::Start;
+use iceberg_manifest::shards::{BoundsForm, TaskBatch};
+use iceberg_manifest::splits::SplitOptions;
 use iceberg_manifest::{
-    Decision, Expr, FileScanTask, PruningCounts, ScanReport, TableMetadata, Tasks,
+    Decision, FileScanTask, PruningCounts, Scan, ScanReport, Table, TableMetadata, Tasks,
 };
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
 
-use crate::failure::{InFile, Outcome};
-use crate::index::IndexChoice;
+use crate::failure::Outcome;
 use crate::json::Lines;
-use crate::location::{self, Store};
-use crate::records::TaskJson;
+use crate::records::{Piece, TaskJson};
+use crate::scan::{self, ScanFlags, SnapshotChoice};
 use crate::terminal::{self, escaped};
-use crate::text;
 
 #[derive(Args)]
 pub(crate) struct Plan {
-    /// A table's folder, or one of its metadata files
-    #[arg(value_parser = location::parser())]
-    table: PathBuf,
-    /// Such as "ts >= '2024-01-11' AND country IN ('NO', 'SE')"
-    #[arg(long, allow_hyphen_values = true)]
-    filter: Option<String>,
-    /// A file that holds the filter, for one that is too long for a command line
-    #[arg(long, value_name = "FILE", conflicts_with = "filter")]
-    filter_file: Option<PathBuf>,
-    /// Let the filter's names match columns that differ in case
-    #[arg(long)]
-    ignore_case: bool,
-    /// Sort NaN above all numbers, as Spark, DuckDB and Postgres do
-    #[arg(long)]
-    nan_highest: bool,
+    #[command(flatten)]
+    snapshot: SnapshotChoice,
+    /// Plan only the files that were appended after this snapshot, without deletes
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    appended_after: Option<i64>,
     /// Print what is left of the filter for each file, or `true` if all its rows match
     #[arg(long)]
     residuals: bool,
-    /// The snapshot to scan [default: the current one]
-    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
-    snapshot: Option<i64>,
-    /// The branch or tag to scan
-    #[arg(long = "ref", value_name = "NAME", conflicts_with = "snapshot")]
-    reference: Option<String>,
-    /// [default: one for each core]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
+    /// Stop once the tasks are sure to hold this many matching rows
+    #[arg(long, value_name = "ROWS")]
+    limit: Option<u64>,
+    /// Print a task for each split. Files are cut at their split offsets, or else to this size
+    #[arg(long, value_name = "BYTES")]
+    split_size: Option<NonZeroU64>,
+    /// Also pack the splits into groups, by the table's `read.split.*` properties or --split-size
+    #[arg(long)]
+    groups: bool,
+    /// Plan only shard K of N, counted from 0. Give each the same --snapshot
+    #[arg(long, value_name = "K/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
     /// Print each task as a line of JSON
     #[arg(long, group = "form")]
     json: bool,
+    /// Print the whole plan as the JSON of a REST catalog
+    #[arg(long, group = "form", conflicts_with_all = ["split_size", "groups"])]
+    rest_json: bool,
     /// Print only the number of tasks
     #[arg(long, group = "form")]
     count: bool,
@@ -58,111 +53,170 @@ pub(crate) struct Plan {
     #[arg(long, group = "form")]
     explain: bool,
     #[command(flatten)]
-    index: IndexChoice,
-    #[command(flatten)]
-    store: Store,
+    flags: ScanFlags,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers =
+        text.split_once('/').and_then(|(k, n)| k.trim().parse().ok().zip(n.trim().parse().ok()));
+    numbers
+        .filter(|(k, n)| k < n)
+        .ok_or("write it like 0/4, with the first number below the second")
 }
 
 impl Plan {
     pub(crate) fn run(&self) -> Outcome {
-        let filter = match (&self.filter_file, &self.filter) {
-            (Some(path), _) => text::read(path)?.parse().in_file(path)?,
-            (None, Some(text)) => text.parse()?,
-            (None, None) => Expr::default(),
-        };
-        let table = self.store.table(&self.table)?;
-        let options =
-            BindOptions::new().ignore_case(self.ignore_case).nan_highest(self.nan_highest);
-        let mut scan = table.scan().filter(filter).bind_options(options);
-        scan = scan.residuals(self.residuals).explain(self.explain);
-        if let Some(id) = self.snapshot {
-            scan = scan.snapshot(id);
+        let (table, filter) = self.flags.open()?;
+        let mut scan =
+            self.snapshot.apply(self.flags.scan(&table, filter)?).residuals(self.residuals);
+        if let Some(id) = self.appended_after {
+            scan = scan.appends(Start::After(id));
         }
-        if let Some(name) = &self.reference {
-            scan = scan.reference(name);
+        if let Some(rows) = self.limit {
+            scan = scan.limit(rows);
         }
-        if let Some(threads) = self.threads {
-            scan = scan.threads(threads.get());
+        match self.shard {
+            Some((index, count)) => {
+                self.print(&table, self.flags.reading(&table, scan.shards(count)?[index].scan())?)
+            }
+            None => self.print(&table, scan),
         }
-        if let Some(index) = self.index.open(&self.store, &table)? {
-            scan = scan.index(&index);
-        }
-        let mut tasks = scan.plan()?;
+    }
 
-        if self.json {
+    fn print<T>(&self, table: &Table, scan: Scan<'_, T>) -> Outcome {
+        let (metadata, schema) = (table.metadata(), scan.schema()?);
+        let mut tasks = scan.explain(self.explain).plan_with(table.shared_storage())?;
+        if self.rest_json {
+            let batch: TaskBatch = tasks.by_ref().collect::<Result<_, _>>()?;
+            scan::warn(tasks.report());
             let mut lines = Lines::new();
-            each(&mut tasks, terminal::progress_beside_output("tasks"), |task| {
-                lines.print(&TaskJson(task))
+            lines.print_text(&batch.to_rest_json(metadata, schema, BoundsForm::Spec)?)?;
+            return Ok(lines.finish()?);
+        }
+        if self.json {
+            let (mut lines, progress) = (Lines::new(), terminal::progress_beside_output("tasks"));
+            self.each(&mut tasks, metadata, progress, |task, piece| {
+                lines.print(&TaskJson(task, piece))
             })?;
             return Ok(lines.finish()?);
         }
         let mut out = BufWriter::new(io::stdout().lock());
         if self.count || self.explain {
-            each(&mut tasks, terminal::progress("tasks"), |_| Ok(()))?;
-        }
-        match tasks.report() {
-            report if self.count => writeln!(out, "{}", report.data.files_kept)?,
-            report if self.explain => explain(&mut out, report)?,
-            _ => print_table(&mut out, &mut tasks, table.metadata())?,
+            let count =
+                self.each(&mut tasks, metadata, terminal::progress("tasks"), |_, _| Ok(()))?;
+            if self.count { writeln!(out, "{count}") } else { explain(&mut out, tasks.report()) }?;
+        } else {
+            self.print_table(&mut out, &mut tasks, metadata)?;
         }
         Ok(out.flush()?)
     }
-}
 
-fn each(
-    tasks: &mut Tasks,
-    progress: ProgressBar,
-    mut print: impl FnMut(&FileScanTask) -> io::Result<()>,
-) -> Outcome {
-    for (task, number) in tasks.by_ref().zip(1..) {
-        print(&task?)?;
-        // Updating the bar reads the clock, which would show beside so little work.
-        if number % 1024 == 0 {
-            progress.set_position(number);
+    /// Passes on each task, or each of its splits, and returns how many there were.
+    fn each(
+        &self,
+        tasks: &mut Tasks,
+        metadata: &TableMetadata,
+        progress: ProgressBar,
+        mut print: impl FnMut(&FileScanTask, Option<Piece>) -> io::Result<()>,
+    ) -> Outcome<u64> {
+        let mut count = 0;
+        let mut take = |task: &FileScanTask, piece| {
+            count += 1;
+            // Updating the bar reads the clock, which would show beside so little work.
+            if count % 1024 == 0 {
+                progress.set_position(count);
+            }
+            print(task, piece)
+        };
+        let sized = |options: SplitOptions| {
+            self.split_size.map_or(options, |it| options.target_size(it.get()))
+        };
+        if self.groups {
+            for (number, group) in (0..).zip(sized(SplitOptions::of(metadata)?).groups(&mut *tasks))
+            {
+                group?
+                    .splits()
+                    .iter()
+                    .try_for_each(|it| take(it.task(), Some(Piece::of(it, Some(number)))))?;
+            }
+        } else if self.split_size.is_some() {
+            for task in &mut *tasks {
+                sized(SplitOptions::new())
+                    .split(task?)
+                    .try_for_each(|it| take(it.task(), Some(Piece::of(&it, None))))?;
+            }
+        } else {
+            for task in &mut *tasks {
+                take(&task?, None)?;
+            }
         }
+        drop(progress);
+        scan::warn(tasks.report());
+        Ok(count)
     }
-    drop(progress);
-    for warning in &tasks.report().warnings {
-        terminal::say("warning", warning);
-    }
-    Ok(())
-}
 
-fn print_table(out: &mut impl Write, tasks: &mut Tasks, metadata: &TableMetadata) -> Outcome {
-    writeln!(out, "{:>12} {:>12} {:>7}  {:<36} PATH", "ROWS", "BYTES", "DELETES", "PARTITION")?;
-    let (mut rows, mut bytes) = (0_u64, 0_u64);
-    each(tasks, terminal::progress_beside_output("tasks"), |task| {
-        let file = task.data_file();
-        let (file_rows, file_bytes) = (file.record_count(), file.file_size_in_bytes());
-        rows = rows.saturating_add_signed(file_rows.max(0));
-        bytes = bytes.saturating_add_signed(file_bytes.max(0));
-        let fields =
-            file.spec_id().and_then(|id| metadata.spec(id)).map_or(&[][..], |spec| spec.fields());
-        let values = fields.iter().zip(file.partition().iter()).map(|(field, value)| match value {
-            Some(value) => format!("{}={value}", field.name()),
-            None => format!("{}=null", field.name()),
-        });
-        let partition =
-            if fields.is_empty() { "-".into() } else { escaped(Vec::from_iter(values).join("/")) };
-        let (deletes, path) = (task.deletes().count(), escaped(file.file_path()));
-        writeln!(out, "{file_rows:>12} {file_bytes:>12} {deletes:>7}  {partition:<36} {path}")?;
-        match task.residual() {
-            Some(residual) => writeln!(out, "{:35}residual: {}", "", escaped(residual.to_string())),
-            None => Ok(()),
-        }
-    })?;
-    let ScanReport { data, deletes, .. } = tasks.report();
-    let (opened, all) =
-        (data.manifests_opened + deletes.manifests_opened, data.manifests + deletes.manifests);
-    let (files, rows, bytes) = (HumanCount(data.files_kept), HumanCount(rows), HumanBytes(bytes));
-    let served = match data.manifests_served_by_index + deletes.manifests_served_by_index {
-        0 => String::new(),
-        served => format!(", served by the index: {served}"),
-    };
-    Ok(writeln!(
-        out,
-        "\ntasks: {files}, rows before deletes: {rows}, size: {bytes}, manifests opened: {opened} of {all}{served}"
-    )?)
+    fn print_table(
+        &self,
+        out: &mut impl Write,
+        tasks: &mut Tasks,
+        metadata: &TableMetadata,
+    ) -> Outcome {
+        let group = if self.groups { "  GROUP " } else { "" };
+        let range = if self.groups || self.split_size.is_some() {
+            "       START       LENGTH "
+        } else {
+            ""
+        };
+        writeln!(
+            out,
+            "{group}{range}{:>12} {:>12} {:>7}  {:<36} PATH",
+            "ROWS", "BYTES", "DELETES", "PARTITION"
+        )?;
+        let (mut rows, mut bytes) = (0_u64, 0_u64);
+        let count = self.each(
+            tasks,
+            metadata,
+            terminal::progress_beside_output("tasks"),
+            |task, piece| {
+                let file = task.data_file();
+                let (file_rows, file_bytes) = (file.record_count(), file.file_size_in_bytes());
+                // Each file has one piece that ends where it does.
+                if piece.is_none_or(|it| it.start + it.length == file_bytes.max(0).unsigned_abs()) {
+                    rows = rows.saturating_add_signed(file_rows.max(0));
+                    bytes = bytes.saturating_add_signed(file_bytes.max(0));
+                }
+                if let Some(Piece { start, length, group }) = piece {
+                    group.into_iter().try_for_each(|group| write!(out, "{group:>7} "))?;
+                    write!(out, "{start:>12} {length:>12} ")?;
+                }
+                let partition =
+                    terminal::partition(metadata, file.spec_id(), file.partition().iter());
+                let (deletes, path) = (task.deletes().count(), escaped(file.file_path()));
+                writeln!(
+                    out,
+                    "{file_rows:>12} {file_bytes:>12} {deletes:>7}  {partition:<36} {path}"
+                )?;
+                match task.residual() {
+                    Some(residual) => {
+                        writeln!(out, "{:35}residual: {}", "", escaped(residual.to_string()))
+                    }
+                    None => Ok(()),
+                }
+            },
+        )?;
+        let ScanReport { data, deletes, .. } = tasks.report();
+        let (opened, all) =
+            (data.manifests_opened + deletes.manifests_opened, data.manifests + deletes.manifests);
+        let (count, rows, bytes) = (HumanCount(count), HumanCount(rows), HumanBytes(bytes));
+        let served = match data.manifests_served_by_index + deletes.manifests_served_by_index {
+            0 => String::new(),
+            served => format!(", served by the index: {served}"),
+        };
+        Ok(writeln!(
+            out,
+            "\ntasks: {count}, rows before deletes: {rows}, size: {bytes}, manifests opened: {opened} of {all}{served}"
+        )?)
+    }
 }
 
 fn explain(out: &mut impl Write, report: &ScanReport) -> io::Result<()> {

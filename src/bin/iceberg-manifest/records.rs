@@ -1,8 +1,11 @@
-//! The JSON forms of entries, list entries, tasks and snapshots.
+//! The JSON forms of entries, list entries, tasks, changes, statistics and snapshots.
 
 use std::collections::HashMap;
 
+use iceberg_manifest::changes::{Change, ChangeKind};
 use iceberg_manifest::field_id::{DELETE_FILE_PATH, DELETE_POS};
+use iceberg_manifest::splits::Split;
+use iceberg_manifest::stats::{ColumnStatistics, Statistics};
 use iceberg_manifest::{
     Bounds, Counts, Expr, Field, FieldSummary, FileScanTask, ManifestEntry, ManifestFile,
     ManifestReader, Partition, Snapshot, Status, Type, Value,
@@ -113,12 +116,12 @@ enum Either<L, R> {
 
 /// Serializes an object with these keys, in this order. Those after a `;` are left out if `None`.
 macro_rules! object {
-    ($serializer:expr, $($key:literal: $value:expr,)* $(; $last:literal: $optional:expr)?) => {{
+    ($serializer:expr, $($key:literal: $value:expr,)* $(; $($last:literal: $optional:expr,)*)?) => {{
         let mut object = $serializer.serialize_map(None)?;
         $(object.serialize_entry($key, &$value)?;)*
-        $(if let Some(value) = $optional {
+        $($(if let Some(value) = $optional {
             object.serialize_entry($last, &value)?;
-        })?
+        })*)?
         object.end()
     }};
 }
@@ -158,11 +161,25 @@ impl Serialize for EntryJson<'_> {
     }
 }
 
-pub(crate) struct TaskJson<'a>(pub(crate) &'a FileScanTask);
+/// Where a split is in its file, and the number of its group.
+#[derive(Clone, Copy)]
+pub(crate) struct Piece {
+    pub(crate) start: u64,
+    pub(crate) length: u64,
+    pub(crate) group: Option<u64>,
+}
+
+impl Piece {
+    pub(crate) fn of(split: &Split, group: Option<u64>) -> Self {
+        Self { start: split.start(), length: split.length(), group }
+    }
+}
+
+pub(crate) struct TaskJson<'a>(pub(crate) &'a FileScanTask, pub(crate) Option<Piece>);
 
 impl Serialize for TaskJson<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let (Self(task), file) = (self, self.0.data_file());
+        let (Self(task, piece), file) = (self, self.0.data_file());
         object! {
             to,
             "file_path": file.file_path(),
@@ -174,7 +191,84 @@ impl Serialize for TaskJson<'_> {
             "sequence_number": task.entry().sequence_number(),
             "first_row_id": file.first_row_id(),
             "deletes": Array(task.deletes().map(DeleteJson)),;
-            "residual": task.residual().map(ResidualJson)
+            "residual": task.residual().map(ResidualJson),
+            "start": piece.map(|piece| piece.start),
+            "length": piece.map(|piece| piece.length),
+            "group": piece.and_then(|piece| piece.group),
+        }
+    }
+}
+
+/// A change, and the positions that it deleted if they were loaded.
+pub(crate) struct ChangeJson<'a>(pub(crate) &'a Change, pub(crate) Option<Option<Vec<u64>>>);
+
+impl Serialize for ChangeJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let (Self(change, positions), task) = (self, self.0.task());
+        let (file, deletes_rows) = (task.data_file(), change.kind() == ChangeKind::RowsDeleted);
+        object! {
+            to,
+            "snapshot_id": change.snapshot_id(),
+            "ordinal": change.ordinal(),
+            "change": Text(change.kind()),
+            "file_path": file.file_path(),
+            "file_format": Text(file.file_format()),
+            "record_count": file.record_count(),
+            "file_size_in_bytes": file.file_size_in_bytes(),
+            "spec_id": file.spec_id(),
+            "partition": raw_partition(file.partition()),
+            "sequence_number": task.entry().sequence_number(),
+            "first_row_id": file.first_row_id(),
+            "deletes": Array(task.deletes().map(DeleteJson)),;
+            "deleted_rows": deletes_rows.then(|| change.deleted_rows()),
+            "old_deletes": deletes_rows.then(|| Array(change.old_deletes().map(DeleteJson))),
+            "new_deletes": deletes_rows.then(|| Array(change.new_deletes().map(DeleteJson))),
+            "positions": positions.as_ref().filter(|_| deletes_rows),
+        }
+    }
+}
+
+/// The statistics of a scan, or of one partition with its spec id and its fields' names and values.
+pub(crate) struct StatisticsJson<'a>(
+    pub(crate) &'a Statistics,
+    pub(crate) Option<(i32, NamedValues<'a>)>,
+);
+
+type NamedValues<'a> = Vec<(&'a str, Option<Typed<'a>>)>;
+
+impl Serialize for StatisticsJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let Self(Statistics { files, bytes, rows, columns, .. }, partition) = self;
+        object! {
+            to,
+            "files": files.value(),
+            "files_exact": files.is_exact(),
+            "rows": rows.value(),
+            "rows_exact": rows.is_exact(),
+            "bytes": bytes.value(),
+            "bytes_exact": bytes.is_exact(),
+            "columns": Object(columns.iter().map(|column| (&column.name, ColumnJson(column)))),;
+            "spec_id": partition.as_ref().map(|it| it.0),
+            "partition": partition.as_ref().map(|it| Object(it.1.iter().map(|(name, value)| (name, value)))),
+        }
+    }
+}
+
+struct ColumnJson<'a>(&'a ColumnStatistics);
+
+impl Serialize for ColumnJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let ColumnStatistics { min, max, null_count, may_have_nan, .. } = self.0;
+        object! {
+            to,
+            "min": min.value().cloned().flatten().map(Typed),
+            "max": max.value().cloned().flatten().map(Typed),
+            "exact": min.is_exact() && max.is_exact(),
+            "min_exact": min.is_exact(),
+            "max_exact": max.is_exact(),
+            "null_count": null_count.value(),
+            "null_count_exact": null_count.is_exact(),
+            "may_have_nan": may_have_nan,
         }
     }
 }

@@ -5,6 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
+use iceberg_manifest::{TableMetadata, Value};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 /// Whether a terminal might act on a character instead of showing it: controls, and the marks
@@ -61,4 +62,18 @@ fn bar(template: &str, message: &'static str) -> ProgressBar {
         bar.enable_steady_tick(Duration::from_millis(200));
     }
     bar.with_finish(ProgressFinish::AndClear)
+}
+
+/// A partition as `name=value/name=value`, escaped, or `-` if its spec has no fields.
+pub(crate) fn partition<'a>(
+    metadata: &TableMetadata,
+    spec_id: Option<i32>,
+    values: impl Iterator<Item = Option<Value<'a>>>,
+) -> String {
+    let fields = spec_id.and_then(|id| metadata.spec(id)).map_or(&[][..], |spec| spec.fields());
+    let values = fields.iter().zip(values).map(|(field, value)| match value {
+        Some(value) => format!("{}={value}", field.name()),
+        None => format!("{}=null", field.name()),
+    });
+    if fields.is_empty() { "-".into() } else { escaped(Vec::from_iter(values).join("/")) }
 }

@@ -40,6 +40,12 @@ public final class Peer {
       case "plan" -> Scans.plan(Commits.load(path), request);
       case "rows" -> Scans.rows(Commits.load(path), request);
       case "totals" -> Scans.totals(Commits.load(path), request);
+      case "groups" -> History.groups(Commits.load(path));
+      case "appends" -> History.appends(Commits.load(path), request);
+      case "as_of" -> History.asOf(Commits.load(path), request);
+      case "roll_back" -> History.rollBack(Commits.load(path), request);
+      case "decorate" -> History.decorate(Commits.load(path));
+      case "constants" -> History.constants(Commits.load(path));
       case "residuals" -> Residuals.of(request);
       case "update" -> Rest.update(path, request.get("body").asText());
       default -> throw new IllegalArgumentException("unknown request " + request);

@@ -1,6 +1,7 @@
 //! Answers each line of JSON on standard input with one on standard output, as this crate or, given
 //! the argument `iceberg-rust`, as that one. See engines.py.
 
+mod history;
 mod manifests;
 mod ours;
 mod request;

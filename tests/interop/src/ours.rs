@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use iceberg_manifest::changes::Start;
 use iceberg_manifest::*;
 use serde_json::{Value as Json, json};
 
+use crate::history;
 use crate::request::{Change, File, Verb};
 
 const ID: i32 = 1;
@@ -47,6 +49,14 @@ pub fn answer(path: &str, verb: Verb) -> crate::Result<Json> {
             let findings = Table::open(path)?.verify(snapshot)?.findings;
             findings.iter().map(|it| format!("{:?}: {it}", it.severity)).collect()
         }
+        Verb::Groups => history::groups(&Table::open(path)?)?,
+        Verb::Appends { start, inclusive, end } => {
+            let start = if inclusive { Start::At(start) } else { Start::After(start) };
+            history::appends(&Table::open(path)?, start, end)?
+        }
+        Verb::AsOf { time } => history::as_of(Table::open(path)?.metadata(), time)?,
+        Verb::Details => history::details(Table::open(path)?.metadata())?,
+        Verb::Constants => history::constants(&Table::open(path)?)?,
         Verb::Residuals(request) => crate::residuals::residuals(&request)?,
         Verb::Normalize { schema, filters } => crate::residuals::normalize(&schema, &filters)?,
         Verb::Rows { .. } => return Err("the crate reads no rows".into()),
@@ -80,6 +90,7 @@ fn data_file(file: &File) -> DataFile<'_> {
     let bound = |id: Option<&i64>| id.map(|id| (ID, id.to_le_bytes()));
     match (file.content, &file.referenced) {
         (0, _) => built
+            .with_split_offsets(file.split_offsets.iter().copied())
             .with_lower_bounds(bound(file.ids.first()))
             .with_upper_bounds(bound(file.ids.last())),
         (1, None) => built.with_content(FileContent::PositionDeletes),

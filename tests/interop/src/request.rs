@@ -40,6 +40,17 @@ pub enum Verb {
     Verify {
         snapshot: i64,
     },
+    Groups,
+    Appends {
+        start: i64,
+        inclusive: bool,
+        end: i64,
+    },
+    AsOf {
+        time: i64,
+    },
+    Details,
+    Constants,
     Residuals(crate::residuals::Request),
     Normalize {
         schema: Json,
@@ -68,4 +79,5 @@ pub struct File {
     /// Of the rows that it holds or deletes, in order.
     pub ids: Vec<i64>,
     pub referenced: Option<String>,
+    pub split_offsets: Vec<i64>,
 }

@@ -1,5 +1,6 @@
 //! Pruning, judged by rows: files are derived from random rows, and filters are run on both.
 
+mod answers;
 mod cell;
 mod condition;
 mod naive;

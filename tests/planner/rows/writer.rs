@@ -164,6 +164,24 @@ impl Written {
         this
     }
 
+    /// Commits vectors that each take the first row of a file.
+    pub(super) fn delete_some_rows(&mut self, rng: &mut Rng) {
+        let (table, spec) = (self.builder.table(), self.builder.spec.clone());
+        for task in plan(table.scan().threads(1)).iter().filter(|_| rng.u8(..4) == 0) {
+            let (file, path) = (task.data_file(), task.data_file().file_path());
+            self.files.get_mut(path).unwrap().remove(0);
+            let is_current = file.spec_id() == Some(spec.id());
+            self.builder.spec = table.metadata().spec(file.spec_id().unwrap()).unwrap().clone();
+            let schema = table.metadata().schema(if is_current { 2 } else { 1 }).unwrap();
+            self.builder.schema = schema.clone();
+            let deletes = vector(&format!("{path}.puffin"), 4, path);
+            self.builder.add([deletes.with_partition(file.partition().iter())]);
+        }
+        (self.builder.spec, self.builder.schema) =
+            (spec, table.metadata().current_schema().clone());
+        self.builder.commit();
+    }
+
     fn add_manifest(&mut self, rng: &mut Rng, era: usize, layout: Layout) {
         let types = Vec::from_iter(self.sources.iter().map(|source| source.type_in(era).clone()));
         let quirk = if layout == Layout::Any { pick(rng, &QUIRKS) } else { Quirk::None };

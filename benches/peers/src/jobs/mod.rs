@@ -1,5 +1,6 @@
 //! The jobs. Each starts its contenders, and says how to check their answers.
 
+mod answers;
 mod commit;
 mod decode;
 mod filter;
@@ -79,6 +80,8 @@ pub(crate) fn all() -> Vec<Job> {
     }
     jobs.push(million.job("index/million/distant".into(), Wall, index::distant));
     jobs.push(million.job("indexing/million".into(), Cpu, index::build));
+    jobs.push(million.job("answers/million/maximum".into(), Cpu, answers::maximum));
+    jobs.push(million.job("answers/million/changes".into(), Cpu, answers::changes));
 
     for (shape, table, change, measure) in [
         ("typical", &typical, Change::RemoveFile, Cpu),

@@ -131,6 +131,10 @@ impl Table {
         self.files().map(|file| *file.order_id.end()).max().unwrap_or(0)
     }
 
+    pub(super) fn last_ts(&self) -> i64 {
+        self.files().map(|file| *file.ts.end()).max().unwrap_or(0)
+    }
+
     pub(super) fn files(&self) -> impl Iterator<Item = &Facts> {
         self.manifests.iter().flat_map(|(_, files)| files)
     }

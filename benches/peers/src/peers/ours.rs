@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use iceberg_manifest::changes::Start;
 use iceberg_manifest::index::{Index, IndexOptions};
+use iceberg_manifest::stats::{Estimate, StatisticsOptions};
 use iceberg_manifest::{
     Catalog, Column, DirectoryCatalog, Expr, LocalStorage, ManifestCache, ManifestReader,
     SnapshotTransaction, Storage, Table, TableId, Value, WriteOptions,
@@ -81,6 +83,29 @@ impl Peer for Ours {
             tx.remove_file(task.ok_or("no such file")?.data_file());
         }
         Ok(committer(tx, flush))
+    }
+}
+
+/// The jobs that no peer has.
+impl Ours {
+    pub(crate) fn maximum(metadata: &Path, index: Option<&Path>) -> Result<Answer> {
+        let table = Table::open(metadata)?;
+        let scan = index.into_iter().fold(table.scan(), |scan, index| scan.index(&index_at(index)));
+        let options = StatisticsOptions::new().columns([Column::new("ts")]);
+        let total = scan.threads(1).statistics(&options)?.total;
+        match (total.rows, &total.columns[0].max) {
+            (Estimate::Exact(rows), Estimate::Exact(Some(Value::Timestamptz(ts)))) => {
+                Ok(Answer::of("rows", rows).and("ts", u64::try_from(*ts)?))
+            }
+            _ => Err(format!("not exact: {total:?}").into()),
+        }
+    }
+
+    pub(crate) fn changes(metadata: &Path) -> Result<Answer> {
+        let table = Table::open(metadata)?;
+        let last = table.metadata().current_snapshot().ok_or("no snapshot")?.snapshot_id();
+        let changes = table.scan().threads(1).changes(Start::At(last))?;
+        Answer::tally(changes.map(|change| Ok(change?.task().data_file().record_count())))
     }
 }
 
