@@ -34,8 +34,16 @@ mod commit;
 
 mod catalog;
 
+pub mod maintain;
+
+#[cfg(feature = "parquet")]
+pub mod parquet;
+
+#[cfg(feature = "rest")]
+pub mod rest;
+
 pub use catalog::{Catalog, DirectoryCatalog, TableDefinition, TableId};
-pub use commit::{FileRef, PendingCommit, SnapshotTransaction, TableCommit};
+pub use commit::{FileRef, Isolation, PendingCommit, SnapshotTransaction, TableCommit};
 pub use compress::Codec;
 pub use error::{Error, ErrorKind, Result};
 #[doc(inline)]
@@ -58,7 +66,7 @@ pub use scan::{
 };
 #[cfg(feature = "object-store")]
 pub use storage::ObjectStorage;
-pub use storage::{LocalStorage, Location, Storage};
+pub use storage::{LocalStorage, Location, Storage, StoredFile};
 pub use table::details as metadata;
 pub use table::{Snapshot, SnapshotRef, Table, TableMetadata};
 pub use types::{

@@ -1,9 +1,9 @@
 //! The catalog trait.
 
 use super::TableId;
-use super::retry::{Rejection, commit_with_retries};
-use crate::commit::{SnapshotTransaction, TableCommit};
-use crate::error::{ErrorKind, Result};
+use super::retry::{Rejection, commit_with_retries, retry, update_with_retries};
+use crate::commit::{MetadataCommit, MetadataUpdate, SnapshotTransaction, TableCommit};
+use crate::error::{Result, err};
 use crate::table::{Snapshot, Table};
 
 /// Blocking access to tables by name. Implement it to commit through your own catalog, or use the
@@ -58,14 +58,14 @@ pub trait Catalog {
     /// The table as it is now.
     ///
     /// # Errors
-    /// [`NotFound`](ErrorKind::NotFound) if there is no such table.
+    /// [`NotFound`](crate::ErrorKind::NotFound) if there is no such table.
     fn load_table(&self, id: &TableId) -> Result<Table>;
 
     /// Makes a staged commit part of the table, in one step and only if its requirements hold.
     ///
     /// # Errors
-    /// [`LostRace`](ErrorKind::LostRace) if they do not, and
-    /// [`InvalidInput`](ErrorKind::InvalidInput) or [`Unsupported`](ErrorKind::Unsupported) if the
+    /// [`LostRace`](crate::ErrorKind::LostRace) if they do not, and
+    /// [`InvalidInput`](crate::ErrorKind::InvalidInput) or [`Unsupported`](crate::ErrorKind::Unsupported) if the
     /// commit is refused. Give those only if nothing has changed, since its files are then deleted.
     /// Any other kind is taken to leave the outcome unknown.
     fn commit(&self, id: &TableId, commit: &TableCommit) -> Result<()>;
@@ -74,9 +74,9 @@ pub trait Catalog {
     /// as the table's `commit.retry.*` properties say.
     ///
     /// # Errors
-    /// As for [`PendingCommit::stage`](crate::PendingCommit::stage), or [`LostRace`](ErrorKind::LostRace) once the retries are
+    /// As for [`PendingCommit::stage`](crate::PendingCommit::stage), or [`LostRace`](crate::ErrorKind::LostRace) once the retries are
     /// used up. The table is then unchanged, and the commit's files are deleted. The exception is
-    /// [`CommitStateUnknown`](ErrorKind::CommitStateUnknown), after which nothing is deleted.
+    /// [`CommitStateUnknown`](crate::ErrorKind::CommitStateUnknown), after which nothing is deleted.
     fn commit_transaction(
         &self,
         id: &TableId,
@@ -84,11 +84,45 @@ pub trait Catalog {
     ) -> Result<Snapshot> {
         let load = || Ok((self.load_table(id)?, ()));
         commit_with_retries(transaction, load()?, load, |_, commit| {
-            self.commit(id, commit).map_err(|error| match error.kind() {
-                ErrorKind::LostRace => Rejection::LostOrRepeated(error),
-                ErrorKind::InvalidInput | ErrorKind::Unsupported => Rejection::Failed(error),
-                _ => Rejection::Unknown(error),
-            })
+            self.commit(id, commit).map_err(Rejection::of)
         })
     }
+
+    /// Like [`commit`](Self::commit), for a commit that adds no snapshot. Implement it in the same
+    /// way. Changing refs and properties, and expiring snapshots, need it.
+    ///
+    /// # Errors
+    /// As for [`commit`](Self::commit). Unless it is implemented, always
+    /// [`Unsupported`](crate::ErrorKind::Unsupported).
+    fn commit_metadata(&self, id: &TableId, commit: &MetadataCommit) -> Result<()> {
+        _ = (id, commit);
+        Err(err!(Unsupported, "this catalog does not implement `commit_metadata`"))
+    }
+
+    /// Commits changes to refs and properties, trying again after a lost race. If the table is
+    /// already as the update would leave it, nothing is committed.
+    ///
+    /// # Errors
+    /// As for [`MetadataUpdate::stage`], and otherwise as for
+    /// [`commit_transaction`](Self::commit_transaction).
+    fn update_metadata(&self, id: &TableId, update: &MetadataUpdate) -> Result<()> {
+        update_with_retries(
+            update,
+            || Ok((self.load_table(id)?, ())),
+            |_, commit| self.commit_metadata(id, commit).map_err(Rejection::of),
+        )
+    }
+}
+
+/// Commits what `stage` makes of the table, through any catalog. Returns the commit, and the table
+/// that it was staged on.
+pub(crate) fn commit_staged(
+    catalog: &(impl Catalog + ?Sized),
+    id: &TableId,
+    stage: impl FnMut(&Table) -> Result<MetadataCommit>,
+) -> Result<(Table, MetadataCommit)> {
+    let load = || Ok((catalog.load_table(id)?, ()));
+    retry(stage, load()?, load, |_, commit| {
+        catalog.commit_metadata(id, commit).map_err(Rejection::of)
+    })
 }

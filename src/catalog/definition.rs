@@ -37,6 +37,11 @@ impl TableDefinition {
         Self { spec, ..self }
     }
 
+    /// Chooses another format version.
+    pub fn format_version(self, format_version: FormatVersion) -> Self {
+        Self { format_version, ..self }
+    }
+
     /// Sets a table property.
     pub fn property(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
         self.properties.insert(key.into(), value.into());
@@ -99,6 +104,24 @@ impl TableDefinition {
         let metadata = TableMetadata::from_json(table.to_string().as_bytes())?;
         Properties::of(&metadata).check_all()?;
         Ok(metadata)
+    }
+
+    /// The REST spec's `CreateTableRequest`.
+    #[cfg(feature = "rest")]
+    pub(crate) fn to_rest_request(&self, name: &str, location: Option<&str>) -> Result<Json> {
+        _ = self.to_metadata(location.unwrap_or(name))?;
+        let mut body = json!({
+            "name": name,
+            "schema": self.schema.to_json().parse::<Json>().map_err(std::io::Error::from)?,
+            "partition-spec": {"spec-id": self.spec.id(), "fields": self.spec.fields_json()},
+            "properties": self.properties,
+            "stage-create": false,
+        });
+        body["properties"]["format-version"] = self.format_version.number().to_string().into();
+        if let Some(location) = location {
+            body["location"] = location.into();
+        }
+        Ok(body)
     }
 
     fn check_spec(&self) -> Result<()> {

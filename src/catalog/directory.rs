@@ -4,14 +4,14 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::publish::NewVersion;
-use super::retry::{Rejection, commit_with_retries};
+use super::retry::{Rejection, Staged, commit_with_retries, update_with_retries};
 use super::{Catalog, TableDefinition, TableId};
-use crate::commit::{SnapshotTransaction, TableCommit};
+use crate::commit::{MetadataCommit, MetadataUpdate, SnapshotTransaction, TableCommit};
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
 use crate::storage::{LocalStorage, Location, Storage, in_file};
 use crate::table::{
-    Current, MetadataFolder, NameKind, Properties, Snapshot, Table, TableMetadata, find_current,
-    not_a_table, pointer_version_of,
+    Current, MetadataFolder, NameKind, Properties, Snapshot, Table, TableMetadata, Update,
+    find_current, not_a_table, now_ms, pointer_version_of,
 };
 
 /// Tables in folders under a warehouse, laid out as Java's `HadoopCatalog` has them.
@@ -117,7 +117,7 @@ impl DirectoryCatalog {
         let folder = self.folder(id)?;
         let base = self.load(&folder)?;
         let transaction = prepare(&base.0)?;
-        let publish = |base: &_, commit: &_| self.publish(&folder, base, commit);
+        let publish = |base: &_, commit: &TableCommit| self.publish(&folder, base, commit);
         Ok(commit_with_retries(transaction, base, || self.load(&folder), publish)?)
     }
 
@@ -162,8 +162,9 @@ impl DirectoryCatalog {
         &self,
         folder: &str,
         (table, current): &(Table, Current),
-        commit: &TableCommit,
+        commit: &impl Staged,
     ) -> Result<(), Rejection> {
+        let request = commit.request();
         let (base, properties) = (table.metadata(), Properties::of(table.metadata()));
         let prepare = || {
             // Probing cannot tell the newest version from an old one that was created again.
@@ -173,14 +174,24 @@ impl DirectoryCatalog {
                 "{}: the table deletes old metadata files, so a commit must be allowed to list them",
                 quoted(folder)
             );
-            let json = commit.apply(base, table.metadata_location())?;
+            for update in &request.updates {
+                if let Update::SetProperties(new) = update {
+                    let is_moved = new.contains_key("write.metadata.path");
+                    ensure!(
+                        !is_moved,
+                        InvalidInput,
+                        "a directory catalog cannot obey `write.metadata.path`"
+                    );
+                }
+            }
+            let json = request.apply(base, table.metadata_location(), now_ms())?;
             NewVersion::new(self.metadata_folder(folder), Some(current), properties, json)
         };
         let next = prepare().map_err(|error| match error.kind() {
             ErrorKind::LostRace => Rejection::Lost(error),
             _ => Rejection::Failed(error),
         })?;
-        next.publish(|later| has_snapshot(base, later, commit.snapshot()))
+        next.publish(|later| request.is_in_history(base, later))
     }
 }
 
@@ -201,26 +212,20 @@ impl Catalog for DirectoryCatalog {
     ) -> Result<Snapshot> {
         self.load_and_commit(id, |_| Ok(transaction))
     }
-}
 
-/// Whether a snapshot that was added to `base` is in the history of `later`. Gives `None` if it may
-/// have been committed and have expired since.
-fn has_snapshot(base: &TableMetadata, later: &TableMetadata, ours: &Snapshot) -> Option<bool> {
-    let (id, number, snapshots) = (ours.snapshot_id(), ours.sequence_number(), later.snapshots());
-    if snapshots.iter().any(|it| it.snapshot_id() == id || it.parent_snapshot_id() == Some(id)) {
-        return Some(true);
+    fn commit_metadata(&self, id: &TableId, commit: &MetadataCommit) -> Result<()> {
+        let folder = self.folder(id)?;
+        Ok(self.publish(&folder, &self.load(&folder)?, commit)?)
     }
-    let is_ruled_out = if number > 0 {
-        snapshots.iter().any(|other| other.sequence_number() == number)
-    } else {
-        // Version 1 has no sequence numbers. But if others have added snapshots, and each has its
-        // parent, then none of them follows from ours.
-        let added = || snapshots.iter().filter(|it| base.snapshot(it.snapshot_id()).is_none());
-        let has_parent =
-            |it: &Snapshot| it.parent_snapshot_id().is_none_or(|id| later.snapshot(id).is_some());
-        added().next().is_some() && added().all(has_parent)
-    };
-    is_ruled_out.then_some(false)
+
+    fn update_metadata(&self, id: &TableId, update: &MetadataUpdate) -> Result<()> {
+        let folder = self.folder(id)?;
+        update_with_retries(
+            update,
+            || self.load(&folder),
+            |base, it| self.publish(&folder, base, it),
+        )
+    }
 }
 
 const GOVERNED: &str = "so another catalog governs the table, and would not see a commit made here";

@@ -4,6 +4,7 @@
 mod catalog;
 mod definition;
 mod directory;
+pub(crate) mod garbage;
 mod id;
 mod publish;
 mod retry;
@@ -12,3 +13,8 @@ pub use catalog::Catalog;
 pub use definition::TableDefinition;
 pub use directory::DirectoryCatalog;
 pub use id::TableId;
+
+pub(crate) use catalog::commit_staged;
+#[cfg(feature = "rest")]
+pub(crate) use retry::backoff;
+pub(crate) use retry::search_current;

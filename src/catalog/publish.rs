@@ -7,8 +7,6 @@
 
 use std::io::{self, Write};
 
-use serde::Deserialize;
-
 use super::retry::Rejection;
 use crate::error::{Error, ErrorKind, Result, err, quoted};
 use crate::storage::in_file;
@@ -224,17 +222,7 @@ impl<'a> NewVersion<'a> {
 
 /// The name of the file that the metadata log gives for the version `steps` before this one.
 fn logged_name(metadata: &TableMetadata, steps: u64) -> Option<String> {
-    #[derive(Deserialize)]
-    #[serde(rename_all = "kebab-case")]
-    struct Logged {
-        metadata_log: Vec<Entry>,
-    }
-    #[derive(Deserialize)]
-    #[serde(rename_all = "kebab-case")]
-    struct Entry {
-        metadata_file: String,
-    }
-    let log = serde_json::from_str::<Logged>(metadata.as_json()).ok()?.metadata_log;
+    let log = metadata.metadata_log().ok()?;
     let entry = log.get(log.len().checked_sub(steps.try_into().ok()?)?)?;
     entry.metadata_file.rsplit('/').next().map(Into::into)
 }

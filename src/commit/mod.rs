@@ -6,17 +6,26 @@
 
 mod attempt;
 mod decide;
+mod expire;
 mod file_ref;
+mod metadata_commit;
+mod metadata_update;
 mod pending;
 mod summary;
 mod table_commit;
 mod transaction;
 mod write;
 
+pub use expire::ExpireOptions;
 pub use file_ref::FileRef;
+pub use metadata_commit::MetadataCommit;
+#[cfg(feature = "parquet")]
+pub(crate) use metadata_update::PropertyChange;
+pub use metadata_update::{MetadataUpdate, Target};
 pub use pending::PendingCommit;
 pub use table_commit::TableCommit;
-pub use transaction::SnapshotTransaction;
+pub use transaction::{Isolation, SnapshotTransaction};
+pub(crate) use write::groups_to_rewrite;
 
 /// 64 random bits. Each half of a uuid has a few fixed bits, in different positions.
 pub(crate) fn random() -> u64 {

@@ -5,6 +5,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use super::attempt::{Reusable, attempt, parent};
+use super::metadata_commit::check_same_table;
 use super::write::WrittenFiles;
 use super::{SnapshotTransaction, TableCommit, random};
 use crate::error::{Result, ensure, err};
@@ -111,8 +112,7 @@ impl PendingCommit {
             return Err(err!(InvalidInput, "the snapshot {id} is committed already"));
         }
         let base = Arc::clone(tx.base.get_or_insert_with(|| table.shared_metadata()));
-        let is_same = base.table_uuid().is_none_or(|uuid| metadata.table_uuid() == Some(uuid));
-        ensure!(is_same, Conflict, "the table has been replaced by another");
+        check_same_table(&base, metadata)?;
 
         let head = parent(&base, tx.branch())?;
         tx.read_snapshot.get_or_insert(head.map(Snapshot::snapshot_id));

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use super::SnapshotTransaction;
 use crate::manifest::{DataFile, FileContent, ManifestContent, ManifestFile};
 use crate::table::{ListedManifest, Snapshot};
 
@@ -73,14 +74,15 @@ fn sum(files: &Files<'_>, of: impl Fn(&DataFile<'_>) -> i64) -> i128 {
 
 /// The snapshot's `operation`. `added` includes the new vectors.
 pub(super) fn operation(
-    is_compaction: bool,
+    tx: &SnapshotTransaction,
     added: &Files<'_>,
     removed: &Files<'_>,
 ) -> &'static str {
     let is_data = |file: &&DataFile<'_>| file.content() == FileContent::Data;
-    let deletes = !removed.is_empty() || !added.iter().all(is_data);
+    let deletes = !removed.is_empty() || !added.iter().all(is_data) || tx.removal_filter.is_some();
     match (added.iter().any(is_data), deletes) {
-        _ if is_compaction => "replace",
+        _ if tx.is_compaction || tx.rewrites_manifests.is_some() => "replace",
+        _ if tx.replaces_partitions => "overwrite",
         (_, false) => "append",
         (false, true) => "delete",
         (true, true) => "overwrite",

@@ -14,18 +14,20 @@ use crate::table::{
 #[derive(Clone, Debug)]
 pub struct TableCommit {
     snapshot: Snapshot,
-    request: CommitRequest,
+    pub(crate) request: CommitRequest,
 }
 
 impl TableCommit {
-    /// The commit that makes `new` the head of `branch` in `table`.
-    pub(super) fn new(table: &TableMetadata, branch: &str, new: NewSnapshot) -> Self {
+    /// Adds to `request` that `new` becomes the head of `branch` in `table`.
+    pub(super) fn new(
+        mut request: CommitRequest,
+        table: &TableMetadata,
+        branch: &str,
+        new: NewSnapshot,
+    ) -> Self {
         let (snapshot, head) = (new.snapshot.clone(), table.refs().get(branch));
-        let uuid = table.table_uuid().map(|uuid| Requirement::TableUuid(uuid.into()));
-        let mut requirements = Vec::from_iter(uuid);
-        requirements
-            .push(Requirement::RefSnapshotId { name: branch.into(), expected: head.copied() });
-
+        request.require_ref(table, branch);
+        let requirements = &mut request.requirements;
         // Maintenance may remove a spec or schema that no snapshot uses, unless it is the default
         // or current one. The REST spec cannot demand that one exists, so demand that instead.
         let (spec_id, schema_id) = (table.default_spec().id(), table.current_schema().id());
@@ -38,11 +40,11 @@ impl TableCommit {
         }
 
         let reference = SnapshotRef::branch(snapshot.snapshot_id(), head);
-        let updates = vec![
+        request.updates.extend([
             Update::AddSnapshot(Box::new(new)),
             Update::SetSnapshotRef { name: branch.into(), reference },
-        ];
-        Self { snapshot, request: CommitRequest { requirements, updates } }
+        ]);
+        Self { snapshot, request }
     }
 
     /// The new snapshot.

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::FileRef;
 use super::file_ref::SpecPartition;
+use super::{FileRef, MetadataUpdate};
+use crate::expr::Expr;
 use crate::index::Index;
 use crate::manifest::{DataFile, FileContent};
 use crate::puffin::DeletionVector;
@@ -37,7 +38,9 @@ use crate::table::{MAIN, Table, TableMetadata};
 ///   would bring rows back;
 /// - it adds data, and a row that it marks has been deleted since, since two updates of one row
 ///   would both survive. Delete files are not read, so a new one counts for every row of the files
-///   that it applies to.
+///   that it applies to;
+/// - it removes files by filter or partition, and those have changed in a way that its [`Isolation`]
+///   does not allow.
 #[derive(Clone, Debug, Default)]
 pub struct SnapshotTransaction {
     pub(super) adds: Vec<DataFile<'static>>,
@@ -60,6 +63,25 @@ pub struct SnapshotTransaction {
     index: Option<Option<Index>>,
     updates_index: bool,
     pub(super) fixed_encoding: Option<FixedEncoding>,
+    /// The files whose rows all match are removed too.
+    pub(super) removal_filter: Option<Expr>,
+    pub(super) replaces_partitions: bool,
+    pub(super) isolation: Isolation,
+    pub(crate) metadata_update: MetadataUpdate,
+    /// If the snapshot only rewrites manifests, how many bytes of entries it may hold in memory.
+    pub(crate) rewrites_manifests: Option<usize>,
+}
+
+/// What others may have committed under the [filter](SnapshotTransaction::remove_where) or in the
+/// [partitions](SnapshotTransaction::replace_partitions) that a transaction replaces.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Isolation {
+    /// No new data file that may match. If the transaction adds data, no removal or delete either.
+    #[default]
+    Serializable,
+    /// The same, except that new data files are allowed. They are removed with the others.
+    Snapshot,
 }
 
 impl Table {
@@ -98,6 +120,45 @@ impl SnapshotTransaction {
         self
     }
 
+    /// Removes every data file whose rows all match `filter`, as its partition or metrics prove. With
+    /// added files, this is an overwrite. After several calls, a row need match only one filter.
+    ///
+    /// No data file is opened, so if one may match in part, the commit fails and names it. Rewrite
+    /// that file, or mark its rows with a [vector](Self::add_dv). A file that the transaction
+    /// [removes](Self::remove_file) anyway may match in part.
+    ///
+    /// ```
+    #[doc = include_str!("../example_table.txt")]
+    /// let mut tx = table.transaction();
+    /// tx.remove_where("id < 100".parse()?);
+    /// assert_eq!(catalog.commit_transaction(&id, tx)?.summary()["deleted-data-files"], "1");
+    ///
+    /// let mut tx = catalog.load_table(&id)?.transaction();
+    /// tx.remove_where("id < 150".parse()?);
+    /// assert!(catalog.commit_transaction(&id, tx).unwrap_err().to_string().contains("b.parquet"));
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn remove_where(&mut self, filter: Expr) -> &mut Self {
+        self.removal_filter =
+            self.removal_filter.take().into_iter().chain([filter]).reduce(Expr::or);
+        self
+    }
+
+    /// Removes every file in the partitions that the added data files are in. Those must share one
+    /// spec. As in Java, files of other specs stay, unless that spec is unpartitioned: then the whole
+    /// table is replaced.
+    pub fn replace_partitions(&mut self) -> &mut Self {
+        self.replaces_partitions = true;
+        self
+    }
+
+    /// Makes these changes to refs and properties in the same commit. Calls add up. A streaming
+    /// writer can [expire](MetadataUpdate::expire) old snapshots this way.
+    pub fn update_metadata(&mut self, update: MetadataUpdate) -> &mut Self {
+        self.metadata_update.extend(update);
+        self
+    }
+
     /// Deletes these rows of a data file, besides those that are deleted already. The file may be
     /// one that this transaction adds, and is removed if no row is left. Needs format version 3.
     pub fn add_dv(&mut self, file: impl Into<FileRef>, positions: DeletionVector) -> &mut Self {
@@ -118,9 +179,12 @@ impl SnapshotTransaction {
         path
     }
 
-    /// Whether the transaction has no file and no vector. Committing it still makes a snapshot.
+    /// Whether the transaction has no file, vector or filter. Committing it still makes a snapshot.
     pub fn is_empty(&self) -> bool {
-        self.adds.is_empty() && self.removes.is_empty() && self.dvs.is_empty()
+        self.adds.is_empty()
+            && self.removes.is_empty()
+            && self.dvs.is_empty()
+            && self.removal_filter.is_none()
     }
 
     /// How many files the transaction adds.
@@ -178,6 +242,12 @@ impl SnapshotTransaction {
     /// [conflicts](Self#conflicts) with commits before that.
     pub fn set_read_snapshot(&mut self, snapshot_id: Option<i64>) -> &mut Self {
         self.read_snapshot = Some(snapshot_id);
+        self
+    }
+
+    /// Chooses which commits since the snapshot read conflict with a removal by filter or partition.
+    pub fn set_isolation(&mut self, isolation: Isolation) -> &mut Self {
+        self.isolation = isolation;
         self
     }
 

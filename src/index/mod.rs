@@ -70,4 +70,5 @@ pub(crate) use header::FileTotals;
 pub(crate) use page::Page;
 pub(crate) use paths::manifests_without;
 pub(crate) use reader::{IndexRead, IndexReader, IndexResponse, RowPages, Slot};
+pub(crate) use root::is_index_file;
 pub(crate) use summary::Summary;

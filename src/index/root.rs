@@ -117,3 +117,8 @@ pub(super) fn segment_time_ms(name: &str) -> Option<i64> {
 fn is_segment_name(name: &str) -> bool {
     segment_time_ms(name).is_some()
 }
+
+/// Whether a file of this name may belong to an index, wherever that was put.
+pub(crate) fn is_index_file(name: &str) -> bool {
+    name == ROOT_NAME || is_segment_name(name)
+}

@@ -117,6 +117,15 @@ impl DataFile<'_> {
         }
     }
 
+    /// How many bytes the file holds on the heap, if it is owned.
+    pub(crate) fn owned_bytes(&self) -> usize {
+        let encoded = match &self.encoded {
+            EncodedFields::Packed(_, bytes) => bytes.len(),
+            EncodedFields::InRow(_) => 0,
+        };
+        self.file_path().len() + self.referenced_data_file().map_or(0, str::len) + encoded
+    }
+
     /// An owned copy with the metrics of only the columns in `keep`, which must be sorted.
     #[inline(always)]
     pub(crate) fn trimmed(&self, keep: &[i32]) -> DataFile<'static> {

@@ -93,6 +93,11 @@ impl BlobMetadata {
         self.0.properties.as_ref()?.get(key).map(String::as_str)
     }
 
+    /// All the blob's properties, in order of key.
+    pub fn properties(&self) -> impl Iterator<Item = (&str, &str)> + Clone {
+        self.0.properties.iter().flatten().map(|(key, value)| (&**key, &**value))
+    }
+
     /// The data file that a deletion vector is for.
     pub fn referenced_data_file(&self) -> Option<&str> {
         self.property(REFERENCED_DATA_FILE)

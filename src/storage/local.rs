@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tempfile::NamedTempFile;
 
 use super::copied::{TableFolder, join_inside};
-use super::{Location, Storage};
+use super::{Location, Storage, StoredFile};
 
 /// Files on a local disk, named by paths or `file:` locations. It never touches the network.
 ///
@@ -113,6 +113,38 @@ impl Storage for LocalStorage {
         fs::read_dir(self.path_to_read(folder)?)?.map(name).collect()
     }
 
+    fn list_all(&self, folder: &str) -> io::Result<Vec<StoredFile>> {
+        let mut folders = vec![(self.path_to_read(folder)?, folder.to_owned())];
+        let mut files = Vec::new();
+        while let Some((path, folder)) = folders.pop() {
+            for entry in unless_gone(fs::read_dir(path))?.into_iter().flatten() {
+                let entry = entry?;
+                // Table metadata cannot name a file whose name is not UTF-8.
+                let Ok(name) = entry.file_name().into_string() else { continue };
+                let location = format!("{folder}/{name}");
+                match unless_gone(entry.metadata())? {
+                    Some(found) if found.is_dir() => folders.push((entry.path(), location)),
+                    Some(found) if found.is_file() => {
+                        let time = jiff::Timestamp::try_from(found.modified()?);
+                        let time = time.map_err(io::Error::other)?.as_millisecond();
+                        files.push(StoredFile::new(location, found.len(), time));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        Ok(files)
+    }
+
+    fn size(&self, location: &str) -> io::Result<u64> {
+        Ok(self.open(location)?.1)
+    }
+
+    fn canonical_location(&self, location: &str) -> Option<String> {
+        let path = self.path_to_read(location).ok()?.canonicalize().ok()?;
+        path.into_os_string().into_string().ok()
+    }
+
     fn read_range(&self, location: &str, offset: u64, length: u64) -> io::Result<Vec<u8>> {
         let ((mut file, size), mut bytes) = (self.open(location)?, Vec::new());
         let length = length.min(size.saturating_sub(offset));
@@ -141,6 +173,14 @@ impl Storage for LocalStorage {
 
     fn delete(&self, location: &str) -> io::Result<()> {
         fs::remove_file(self.path_to_change(location)?)
+    }
+}
+
+/// Others may delete files while a folder is listed.
+fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
+    match result {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        result => result.map(Some),
     }
 }
 

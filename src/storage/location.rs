@@ -72,7 +72,7 @@ impl<'a> Location<'a> {
 
     /// The scheme, bucket and key of a location in an object store.
     #[cfg(feature = "object-store")]
-    pub(super) fn bucket_and_key(&self) -> Option<(&'a str, &'a str, &'a str)> {
+    pub(crate) fn bucket_and_key(&self) -> Option<(&'a str, &'a str, &'a str)> {
         let scheme = self.scheme.filter(|_| !self.authority.is_empty())?;
         Some((scheme, self.authority, self.path.strip_prefix('/').unwrap_or(self.path)))
     }
@@ -99,6 +99,11 @@ impl<'a> Location<'a> {
         }
         let mut segments = self.segments();
         folder.segments().all(|name| segments.next() == Some(name)).then(|| segments.collect())
+    }
+
+    /// The segments after the bucket or host, which some writers leave out.
+    pub(crate) fn path_segments(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.segments().skip(usize::from(!self.authority.is_empty()))
     }
 
     /// Whether both name the same file or folder, by the rules of `strip_prefix`.

@@ -3,7 +3,7 @@
 mod clients;
 mod options;
 
-use std::sync::{Arc, mpsc};
+use std::sync::Arc;
 use std::time::Duration;
 use std::{fmt, io};
 
@@ -12,11 +12,12 @@ use object_store::path::Path;
 use object_store::{
     Attribute, Attributes, GetOptions, ObjectStoreExt, PutMode, PutOptions, PutPayload,
 };
-use tokio::runtime::{self, Runtime};
 
-use super::Storage;
+use super::{Background, Storage, StoredFile};
 use crate::error::{Result, err, quoted};
 use clients::{Client, Clients};
+#[cfg(feature = "rest")]
+pub(crate) use options::is_storage_property;
 use options::refusal;
 
 /// Files in an object store. Needs the feature `object-store`.
@@ -36,8 +37,7 @@ use options::refusal;
 pub struct ObjectStorage {
     clients: Clients,
     concurrency: usize,
-    /// `None` only while it is dropped.
-    runtime: Option<Runtime>,
+    background: Background,
 }
 
 impl ObjectStorage {
@@ -60,9 +60,7 @@ impl ObjectStorage {
         let options = options.into_iter().map(|(key, value)| (key.into(), value.into()));
         let clients = Clients::new(url, options)
             .map_err(|why| err!(InvalidInput, "{}: {why}", quoted(url)))?;
-        let mut threads = runtime::Builder::new_multi_thread();
-        let threads = threads.worker_threads(2).thread_name("iceberg-io").enable_all();
-        Ok(Self { clients, concurrency: 64, runtime: Some(threads.build()?) })
+        Ok(Self { clients, concurrency: 64, background: Background::new(2)? })
     }
 
     /// How many reads a scan or commit keeps in flight: 64 by default.
@@ -84,12 +82,7 @@ impl ObjectStorage {
             return Err(refusal("its key starts with a slash"));
         }
         let request = request(client, Path::parse(key).map_err(refusal)?);
-        let (sender, answer) = mpsc::channel();
-        // `block_on` would panic on a thread of another runtime.
-        if let Some(runtime) = &self.runtime {
-            runtime.spawn(async move { _ = sender.send(request.await) });
-        }
-        answer.recv().map_err(|_| io::Error::other("the request was dropped"))?.map_err(to_io)
+        self.background.run(request)?.map_err(to_io)
     }
 }
 
@@ -173,6 +166,33 @@ impl Storage for ObjectStorage {
         })
     }
 
+    fn list_all(&self, folder: &str) -> io::Result<Vec<StoredFile>> {
+        let start = format!("{}/", folder.trim_end_matches('/'));
+        self.call(folder, |store, path| async move {
+            let prefix = if path.as_ref().is_empty() { String::new() } else { format!("{path}/") };
+            let (mut options, mut files) = (PaginatedListOptions::default(), Vec::new());
+            loop {
+                let page = store.list_paginated(Some(&prefix), options.clone()).await?;
+                files.extend(page.result.objects.iter().filter_map(|file| {
+                    let location = start.clone() + file.location.as_ref().strip_prefix(&prefix)?;
+                    Some(StoredFile::new(
+                        location,
+                        file.size,
+                        file.last_modified.timestamp_millis(),
+                    ))
+                }));
+                options.page_token = page.page_token;
+                if options.page_token.is_none() {
+                    return Ok(files);
+                }
+            }
+        })
+    }
+
+    fn size(&self, location: &str) -> io::Result<u64> {
+        self.call(location, |store, path| async move { Ok(store.head(&path).await?.size) })
+    }
+
     fn create(&self, location: &str, bytes: &[u8]) -> io::Result<()> {
         // The client sends a put again after a server's error, and may then meet its own file.
         let (key, token) =
@@ -214,15 +234,6 @@ impl Storage for ObjectStorage {
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
         }
         self.call(location, |store, path| async move { store.delete(&path).await })
-    }
-}
-
-impl Drop for ObjectStorage {
-    fn drop(&mut self) {
-        // A runtime's own drop panics in async code.
-        if let Some(runtime) = self.runtime.take() {
-            runtime.shutdown_background();
-        }
     }
 }
 

@@ -80,6 +80,29 @@ pub trait Storage: fmt::Debug + Send + Sync {
         Ok((names, false))
     }
 
+    /// Every file in a folder and the folders under it, in any order. Each location is `folder`, a
+    /// slash, and the path from there. Links are left out. The search for orphan files needs this.
+    ///
+    /// # Errors
+    /// If any part cannot be listed. A missing folder has no files.
+    fn list_all(&self, folder: &str) -> io::Result<Vec<StoredFile>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+
+    /// A file's size. Unless implemented, this reads the whole file.
+    ///
+    /// # Errors
+    /// As for [`read`](Self::read).
+    fn size(&self, location: &str) -> io::Result<u64> {
+        Ok(self.read(location)?.len() as u64)
+    }
+
+    /// Text that is equal for two locations exactly if they lead to the same file, as a path with
+    /// its links resolved is. `None` means that this cannot be told, and clean-up then takes care.
+    fn canonical_location(&self, location: &str) -> Option<String> {
+        None
+    }
+
     /// Makes a file durably and in one step, so that nobody sees part of it. The folders above it
     /// may not exist yet.
     ///
@@ -106,6 +129,25 @@ pub trait Storage: fmt::Debug + Send + Sync {
     /// If it cannot be deleted. A commit ignores that, and leaves an orphan file.
     fn delete(&self, location: &str) -> io::Result<()> {
         Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+/// A file that a [listing](Storage::list_all) found.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct StoredFile {
+    /// Its location.
+    pub location: String,
+    /// Its size in bytes.
+    pub size: u64,
+    /// When it was last written, in milliseconds since 1970.
+    pub modified_ms: i64,
+}
+
+impl StoredFile {
+    /// For your own storage to return.
+    pub fn new(location: impl Into<String>, size: u64, modified_ms: i64) -> Self {
+        Self { location: location.into(), size, modified_ms }
     }
 }
 

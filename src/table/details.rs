@@ -19,11 +19,9 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
-use super::TableMetadata;
+use super::{NAME_MAPPING, TableMetadata};
 use crate::error::{Result, err, quoted};
 use crate::types::Transform;
-
-const NAME_MAPPING: &str = "schema.name-mapping.default";
 
 /// A change of the table's current snapshot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +31,16 @@ pub struct SnapshotLogEntry {
     pub timestamp_ms: i64,
     /// The snapshot that became current, which may have expired since.
     pub snapshot_id: i64,
+}
+
+/// An earlier version of the table's metadata.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MetadataLogEntry {
+    /// When it was made, in milliseconds since 1970.
+    pub timestamp_ms: i64,
+    /// Its location.
+    pub metadata_file: String,
 }
 
 /// An order in which the rows of a file can be. [`DataFile::sort_order_id`] names one.
@@ -132,6 +140,18 @@ impl TableMetadata {
         Ok(list("snapshot-log", &self.unparsed.snapshot_log)?.map(entry).collect())
     }
 
+    /// The last few metadata files before this one, oldest first.
+    ///
+    /// # Errors
+    /// If that part of the metadata is malformed.
+    pub fn metadata_log(&self) -> Result<Vec<MetadataLogEntry>> {
+        let entry = |it: MetadataLogJson| MetadataLogEntry {
+            timestamp_ms: it.timestamp_ms,
+            metadata_file: it.metadata_file,
+        };
+        Ok(list("metadata-log", &self.unparsed.metadata_log)?.map(entry).collect())
+    }
+
     /// Every sort order that the table remembers.
     ///
     /// # Errors
@@ -223,6 +243,13 @@ fn list<T: DeserializeOwned>(
 struct LogEntryJson {
     timestamp_ms: i64,
     snapshot_id: i64,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case")]
+struct MetadataLogJson {
+    timestamp_ms: i64,
+    metadata_file: String,
 }
 
 #[derive(Deserialize)]

@@ -35,6 +35,13 @@ impl TableMetadata {
             .ok_or_else(|| err!(NotFound, "the snapshot as of {time}, {id}, has expired"))
     }
 
+    /// Whether a snapshot that was added since `base` has expired already.
+    pub(crate) fn has_gap_since(&self, base: &Self) -> bool {
+        let added = self.snapshots().iter().filter(|it| base.snapshot(it.snapshot_id()).is_none());
+        let mut parents = added.filter_map(Snapshot::parent_snapshot_id);
+        parents.any(|id| self.snapshot(id).or(base.snapshot(id)).is_none())
+    }
+
     /// The earliest time that is later than every entry of the snapshot log.
     pub(crate) fn after_snapshot_log_ms(&self) -> i64 {
         let log = self.snapshot_log().unwrap_or_default();

@@ -22,6 +22,17 @@ impl<'a> JsonObject<'a> {
         self.0.insert(key.into(), value.into().to_string().into());
     }
 
+    /// Sets `key` unless it has a value.
+    pub(super) fn fill(&mut self, key: &str, value: impl Into<Json>) {
+        if self.get(key).is_none() {
+            self.set(key, value);
+        }
+    }
+
+    pub(super) fn remove(&mut self, key: &str) {
+        self.0.remove(key);
+    }
+
     pub(super) fn retain(&mut self, keys: &[&str]) {
         self.0.retain(|key, _| keys.contains(&&**key));
     }
@@ -54,13 +65,17 @@ impl<'a> JsonObject<'a> {
         Ok(())
     }
 
-    /// Drops all but the last `count` items of the array under `key`.
-    pub(super) fn keep_last(&mut self, key: &str, count: u64) -> Result<()> {
-        let items: Vec<&RawValue> = parse(self.get(key).unwrap_or("[]"))?;
-        let kept = items[items.len().saturating_sub(count.try_into().unwrap_or(usize::MAX))..]
-            .iter()
-            .map(|item| item.get());
-        let text = format!("[{}]", Vec::from_iter(kept).join(","));
+    /// Edits the items of the array under `key`, if there is one.
+    pub(super) fn edit_items(
+        &mut self,
+        key: &str,
+        edit: impl FnOnce(&mut Vec<&RawValue>),
+    ) -> Result<()> {
+        let Some(mut items) = self.get(key).map(parse::<Vec<&RawValue>>).transpose()? else {
+            return Ok(());
+        };
+        edit(&mut items);
+        let text = format!("[{}]", Vec::from_iter(items.iter().map(|item| item.get())).join(","));
         self.0.insert(key.into(), text.into());
         Ok(())
     }
@@ -87,7 +102,7 @@ impl fmt::Display for JsonObject<'_> {
 }
 
 /// A map of strings, in which some writers leave numbers unquoted.
-pub(super) fn text_map(object: BTreeMap<String, Json>) -> BTreeMap<String, String> {
+pub(crate) fn text_map(object: BTreeMap<String, Json>) -> BTreeMap<String, String> {
     let text = |value| if let Json::String(text) = value { text } else { value.to_string() };
     object.into_iter().map(|(key, value)| (key, text(value))).collect()
 }

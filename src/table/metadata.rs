@@ -47,6 +47,7 @@ pub struct TableMetadata {
 #[derive(Clone)]
 pub(super) struct Unparsed {
     pub(super) snapshot_log: Option<Box<RawValue>>,
+    pub(super) metadata_log: Option<Box<RawValue>>,
     pub(super) sort_orders: Option<Box<RawValue>>,
     pub(super) default_sort_order_id: Option<Box<RawValue>>,
     pub(super) statistics: Option<Box<RawValue>>,

@@ -11,7 +11,7 @@ use serde_json::value::RawValue;
 use super::json_object::{JsonObject, text_map};
 use super::metadata::{MAIN, Unparsed};
 use super::snapshot::SnapshotJson;
-use super::{Snapshot, SnapshotRef, TableMetadata};
+use super::{Retention, Snapshot, SnapshotRef, TableMetadata};
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
 use crate::types::{FormatVersion, PartitionSpec, Schema};
 
@@ -45,6 +45,7 @@ struct MetadataJson {
     current_snapshot_id: Option<i64>,
     snapshots: Option<Vec<SnapshotJson>>,
     snapshot_log: Option<Box<RawValue>>,
+    metadata_log: Option<Box<RawValue>>,
     sort_orders: Option<Box<RawValue>>,
     default_sort_order_id: Option<Box<RawValue>>,
     statistics: Option<Box<RawValue>>,
@@ -152,17 +153,19 @@ fn convert(json: MetadataJson, format_version: FormatVersion, text: &str) -> Res
     let reference = |r: RefJson| SnapshotRef {
         snapshot_id: r.snapshot_id,
         is_branch: r.r#type.eq_ignore_ascii_case("branch"),
-        retention: [r.min_snapshots_to_keep, r.max_snapshot_age_ms, r.max_ref_age_ms],
+        retention: Retention {
+            min_snapshots_to_keep: r.min_snapshots_to_keep,
+            max_snapshot_age_ms: r.max_snapshot_age_ms,
+            max_ref_age_ms: r.max_ref_age_ms,
+        },
     };
     let mut refs: BTreeMap<_, _> =
         json.refs.unwrap_or_default().into_iter().map(|(name, r)| (name, reference(r))).collect();
     // Some writers give an empty table a main branch at -1, the id that stands for no snapshot.
     refs.retain(|name, head| name != MAIN || head.snapshot_id != -1);
     if let Some(snapshot_id) = json.current_snapshot_id.filter(|&id| id != -1) {
-        let head = refs
-            .entry(MAIN.into())
-            .or_insert(SnapshotRef { snapshot_id, is_branch: true, retention: [None; 3] })
-            .snapshot_id;
+        let head =
+            refs.entry(MAIN.into()).or_insert(SnapshotRef::branch(snapshot_id, None)).snapshot_id;
         ensure!(
             head == snapshot_id,
             Corrupt,
@@ -202,6 +205,7 @@ fn convert(json: MetadataJson, format_version: FormatVersion, text: &str) -> Res
         properties: text_map(json.properties.unwrap_or_default()),
         unparsed: Unparsed {
             snapshot_log: json.snapshot_log,
+            metadata_log: json.metadata_log,
             sort_orders: json.sort_orders,
             default_sort_order_id: json.default_sort_order_id,
             statistics: json.statistics,

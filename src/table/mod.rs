@@ -10,6 +10,7 @@ mod metadata_folder;
 mod metadata_json;
 mod metadata_name;
 mod properties;
+mod request;
 mod requirement;
 mod snapshot;
 mod statistics;
@@ -18,18 +19,20 @@ mod table;
 mod update;
 
 pub use metadata::TableMetadata;
-pub use snapshot::{Snapshot, SnapshotRef};
+pub use snapshot::{Retention, Snapshot, SnapshotRef};
 pub use table::Table;
 
+#[cfg(feature = "rest")]
+pub(crate) use json_object::text_map;
 pub(crate) use locate::{Current, find_current, not_a_table};
 pub(crate) use manifests::{ListedManifest, ManifestList};
 pub(crate) use metadata::MAIN;
 pub(crate) use metadata_folder::{HINT, MetadataFile, MetadataFolder};
 pub(crate) use metadata_name::{NameKind, is_standard, pointer_version_of, version_of};
-pub(crate) use properties::{Properties, RetryPolicy};
+pub(crate) use properties::{NAME_MAPPING, Properties, RetryPolicy};
+pub(crate) use request::{CommitRequest, NewSnapshot, Update};
 pub(crate) use requirement::Requirement;
 pub(crate) use statistics::{Columns, StatisticsChecker};
-pub(crate) use update::{CommitRequest, NewSnapshot, Update};
 
 /// The time in milliseconds since 1970.
 pub(crate) fn now_ms() -> i64 {

@@ -3,17 +3,24 @@
 //! Each is parsed only where it is used, so a bad value stops only the work that depends on it.
 //! Whatever Java accepts is accepted here too.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::TableMetadata;
 use crate::compress::Codec;
-use crate::error::{Result, err, quoted};
+use crate::error::{Error, Result, ensure, err, quoted};
 use crate::manifest::WriteOptions;
 use crate::storage::Location;
 
 /// Typed access to a table's properties.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Properties<'a>(&'a TableMetadata);
+pub(crate) struct Properties<'a> {
+    location: &'a str,
+    values: &'a BTreeMap<String, String>,
+}
+
+/// The property that gives ids to the columns of files that were written without.
+pub(crate) const NAME_MAPPING: &str = "schema.name-mapping.default";
 
 /// How often, and after what waits, a commit that lost a race is tried again.
 #[derive(Debug)]
@@ -26,7 +33,12 @@ pub(crate) struct RetryPolicy {
 
 impl<'a> Properties<'a> {
     pub(crate) fn of(metadata: &'a TableMetadata) -> Self {
-        Self(metadata)
+        Self { location: metadata.location(), values: metadata.properties() }
+    }
+
+    /// The same table with other properties.
+    pub(crate) fn with(self, values: &'a BTreeMap<String, String>) -> Self {
+        Self { values, ..self }
     }
 
     /// Parses them all, so that a new table never starts with a value that fails later.
@@ -36,6 +48,7 @@ impl<'a> Properties<'a> {
         self.min_count_to_merge()?;
         self.retry_policy()?;
         self.previous_versions_max()?;
+        self.retention()?;
         self.gzips_metadata().map(drop)
     }
 
@@ -104,6 +117,25 @@ impl<'a> Properties<'a> {
         self.flag("write.metadata.delete-after-commit.enabled", false)
     }
 
+    /// What holds for a branch or tag that has no setting of its own: how many snapshots to keep,
+    /// for how many milliseconds, and for how long to keep the ref itself.
+    pub(crate) fn retention(self) -> Result<[i64; 3]> {
+        let number =
+            |key, default| Ok::<_, Error>(self.count(key, default)?.try_into().unwrap_or(i64::MAX));
+        Ok([
+            number("history.expire.min-snapshots-to-keep", 1)?,
+            number("history.expire.max-snapshot-age-ms", 5 * 86_400_000)?,
+            number("history.expire.max-ref-age-ms", u64::MAX)?,
+        ])
+    }
+
+    /// Refuses to expire snapshots or delete files if other tables may share the files.
+    pub(crate) fn check_gc_enabled(self) -> Result<()> {
+        let why = "`gc.enabled` is false, so other tables may need this one's files";
+        ensure!(self.flag("gc.enabled", true), InvalidInput, "{why}");
+        Ok(())
+    }
+
     pub(crate) fn gzips_metadata(self) -> Result<bool> {
         let gzips = self.parse("write.metadata.compression-codec", |name| match name {
             "none" => Some(false),
@@ -115,8 +147,8 @@ impl<'a> Properties<'a> {
 
     /// A relative path is taken from the table's location, and never from the working folder.
     fn folder(self, key: &str, default_name: &str) -> String {
-        let table = self.0.location().trim_end_matches('/');
-        let Some(text) = self.0.properties().get(key) else {
+        let table = self.location.trim_end_matches('/');
+        let Some(text) = self.values.get(key) else {
             return format!("{table}/{default_name}");
         };
         let folder = Location::new(text);
@@ -130,7 +162,7 @@ impl<'a> Properties<'a> {
 
     /// As in Java, anything but `true` is false.
     fn flag(self, key: &str, default: bool) -> bool {
-        let text = self.0.properties().get(key);
+        let text = self.values.get(key);
         text.map_or(default, |text| text.trim().eq_ignore_ascii_case("true"))
     }
 
@@ -152,6 +184,6 @@ impl<'a> Properties<'a> {
                 err!(InvalidInput, "the table property `{key}` cannot be {}", quoted(text))
             })
         };
-        self.0.properties().get(key).map(parse).transpose()
+        self.values.get(key).map(parse).transpose()
     }
 }

@@ -6,7 +6,7 @@ use super::{SnapshotRef, TableMetadata};
 use crate::error::{Result, ensure, quoted};
 
 /// A `TableRequirement` of the REST catalog spec.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Requirement {
     TableUuid(String),
     /// The branch or tag is unchanged, or with `None`, still does not exist.
@@ -32,7 +32,7 @@ impl Requirement {
             Self::RefSnapshotId { name, expected } => ensure!(
                 table.refs().get(name) == expected.as_ref(),
                 LostRace,
-                "another commit has moved the branch {}",
+                "another commit has moved {}",
                 quoted(name)
             ),
             Self::CurrentSchemaId(id) => ensure!(

@@ -104,14 +104,39 @@ impl Snapshot {
 /// There is an example at [`TableMetadata`](crate::TableMetadata).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct SnapshotRef {
-    pub(super) snapshot_id: i64,
-    pub(super) is_branch: bool,
-    /// The values of [`RETENTION_KEYS`].
-    pub(super) retention: [Option<i64>; 3],
+    pub(crate) snapshot_id: i64,
+    pub(crate) is_branch: bool,
+    pub(crate) retention: Retention,
 }
 
-const RETENTION_KEYS: [&str; 3] =
-    ["min-snapshots-to-keep", "max-snapshot-age-ms", "max-ref-age-ms"];
+/// What expiry keeps of a branch or tag. Where a setting is `None`, the expiry's own holds, or else
+/// the table's.
+///
+/// ```
+/// let mut retention = iceberg_manifest::maintain::Retention::default();
+/// retention.max_ref_age_ms = Some(7 * 86_400_000);
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Retention {
+    /// How many of a branch's snapshots stay, however old.
+    pub min_snapshots_to_keep: Option<i64>,
+    /// For how long its other snapshots stay.
+    pub max_snapshot_age_ms: Option<i64>,
+    /// The ref itself goes once its snapshot is older than this, unless it is `main`.
+    pub max_ref_age_ms: Option<i64>,
+}
+
+impl Retention {
+    /// Its settings, by their keys in JSON.
+    pub(crate) fn settings(self) -> [(&'static str, Option<i64>); 3] {
+        [
+            ("min-snapshots-to-keep", self.min_snapshots_to_keep),
+            ("max-snapshot-age-ms", self.max_snapshot_age_ms),
+            ("max-ref-age-ms", self.max_ref_age_ms),
+        ]
+    }
+}
 
 impl SnapshotRef {
     /// The tagged snapshot, or the head of the branch.
@@ -124,16 +149,21 @@ impl SnapshotRef {
         self.is_branch
     }
 
+    /// Its own settings for expiry.
+    pub fn retention(&self) -> Retention {
+        self.retention
+    }
+
     /// A branch at this snapshot, which keeps the retention settings of `previous`.
     pub(crate) fn branch(snapshot_id: i64, previous: Option<&Self>) -> Self {
-        let retention = previous.map_or([None; 3], |previous| previous.retention);
+        let retention = previous.map(Self::retention).unwrap_or_default();
         Self { snapshot_id, is_branch: true, retention }
     }
 
     /// The keys and values of its JSON object.
     pub(super) fn json_fields(&self) -> impl Iterator<Item = (&'static str, Json)> + use<> {
         let kind = if self.is_branch { "branch" } else { "tag" };
-        let retention = RETENTION_KEYS.into_iter().zip(self.retention);
+        let retention = self.retention.settings().into_iter();
         [("snapshot-id", self.snapshot_id.into()), ("type", kind.into())]
             .into_iter()
             .chain(retention.filter_map(|(key, value)| Some((key, value?.into()))))

@@ -2,7 +2,8 @@
 
 use crate::error::{Result, err};
 use crate::manifest::{FileHeader, ManifestEntry, ManifestPart, ManifestReader};
-use crate::table::ListedManifest;
+use crate::storage::in_file;
+use crate::table::{ListedManifest, Table};
 use crate::types::PartitionSpec;
 
 /// What is made of a manifest's entries.
@@ -81,6 +82,30 @@ impl<'a, 's> Walk<'a, 's> {
         let (manifest_entries, inherited_row_ids) =
             (reader.entries_read(), reader.inherited_row_ids());
         Ok(WalkEnd { manifest_entries, inherited_row_ids })
+    }
+}
+
+impl Table {
+    /// Reads one of the table's manifests, and passes on its live entries.
+    pub(crate) fn for_each_live_entry(
+        &self,
+        manifest: &ListedManifest,
+        take: impl FnMut(&ManifestEntry<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let location = manifest.file.manifest_path();
+        let bytes = self.read(location)?;
+        let walk = Walk::new(manifest, &bytes, self.metadata().specs());
+        walk.and_then(|walk| walk.fold(&mut Live(take))).map(drop).map_err(in_file(location))
+    }
+}
+
+/// The fold that passes live entries to a function.
+pub(crate) struct Live<F>(pub(crate) F);
+
+impl<F: FnMut(&ManifestEntry<'_>) -> Result<()>> Fold for Live<F> {
+    #[inline(always)]
+    fn entry(&mut self, _: u64, entry: &ManifestEntry<'_>) -> Result<()> {
+        if entry.is_alive() { self.0(entry) } else { Ok(()) }
     }
 }
 

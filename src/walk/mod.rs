@@ -11,4 +11,4 @@ mod range_tree;
 pub(crate) use delete_index::{DeleteIndex, referenced_file};
 pub(crate) use delete_runs::{DeleteRun, DeleteRuns, deletion_vector, oldest_of_each_run};
 pub(crate) use equality::KeyColumns;
-pub(crate) use fold::{Fold, Walk, WalkEnd};
+pub(crate) use fold::{Fold, Live, Walk, WalkEnd};

@@ -90,7 +90,7 @@ fn every_key_of_an_added_file_reaches_its_manifest() {
     commit(&shell, "t", json!({"adds": [file]})).succeeds();
     let names = fs::read_dir(shell.path("t/metadata")).unwrap();
     let mut names = names.map(|it| it.unwrap().file_name().into_string().unwrap());
-    let manifest = names.find(|name| name.ends_with("-0.avro")).unwrap();
+    let manifest = names.find(|name| name.ends_with("-m0.avro")).unwrap();
     let entry = shell.run(&format!("cat --raw t/metadata/{manifest}")).succeeds().remove(0);
     for (key, value) in file.as_object().unwrap() {
         if !matches!(&**key, "spec_id" | "file_format") {

@@ -11,10 +11,12 @@ mod tables;
 
 mod shell;
 
+mod add;
 mod cat;
 mod commit;
 mod conventions;
 mod index;
+mod maintain;
 #[cfg(target_os = "linux")]
 mod memory;
 mod plan;

@@ -22,7 +22,7 @@ fn a_retry_reads_only_what_is_new_and_writes_only_a_list() {
     let mut pending = PendingCommit::new(tx);
     let lost = pending.stage(&table.table()).unwrap();
     let winner = table.commit(adding([file("d")]));
-    assert_error(table.catalog.commit(&table.id, &lost), LostRace, "moved the branch");
+    assert_error(table.catalog.commit(&table.id, &lost), LostRace, "moved \"main\"");
 
     let newer = table.table();
     table.store.take_calls();

@@ -9,6 +9,7 @@ import pytest
 from engines import IcebergRust, Java, Remote
 from model import Table
 from pyiceberg_engine import PyIceberg
+from tools import Command
 
 pytest.register_assert_rewrite("checks")
 
@@ -16,6 +17,11 @@ pytest.register_assert_rewrite("checks")
 @pytest.fixture(scope="session")
 def binaries() -> Path:
     return Path(os.environ["INTEROP_BINARIES"])
+
+
+@pytest.fixture(scope="session")
+def cli(binaries: Path) -> Command:
+    return Command(binaries / "iceberg-manifest")
 
 
 @pytest.fixture(scope="session")

@@ -1,21 +1,28 @@
 //! The `cat` command.
 
-use std::path::PathBuf;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
-use iceberg_manifest::{FileHeader, FileKind, ManifestListReader, ManifestReader};
+use iceberg_manifest::{
+    Field, FileHeader, FileKind, ManifestFile, ManifestListReader, ManifestReader, PuffinReader,
+    Table,
+};
 use serde::Serialize;
 
 use crate::failure::{InFile, Outcome};
 use crate::flags::Reading;
 use crate::json::{Lines, Object, Text};
 use crate::location::{self, Store};
-use crate::records::{Columns, EntryJson, ManifestJson};
+use crate::records::{BlobJson, Columns, EntryJson, ManifestJson};
 use crate::terminal;
+
+/// How much of a manifest is read to learn the types of its partitions.
+const HEADER_BYTES: u64 = 1 << 20;
 
 #[derive(Args)]
 pub(crate) struct Cat {
-    /// A manifest or a manifest list
+    /// A manifest, a manifest list or a Puffin file
     #[arg(value_parser = location::parser())]
     file: PathBuf,
     /// Print values as stored: column ids for names, and bounds in hex
@@ -24,6 +31,9 @@ pub(crate) struct Cat {
     /// Print the header's keys, the codec, and the blocks with their sizes
     #[arg(long, conflicts_with = "raw")]
     header: bool,
+    /// The table that the file belongs to, whose storage reads it
+    #[arg(long, value_parser = location::parser())]
+    table: Option<PathBuf>,
     #[command(flatten)]
     store: Store,
     #[command(flatten)]
@@ -51,13 +61,20 @@ struct HeaderJson<C, P> {
 
 impl Cat {
     pub(crate) fn run(&self) -> Outcome {
-        let bytes = self.store.read(&self.file)?;
+        let table = self.table.as_ref().map(|table| self.store.table(table)).transpose()?;
+        let bytes = match (&table, location::remote(&self.file)) {
+            (Some(table), Some(url)) => table.storage().read(url).in_file(&self.file)?,
+            _ => self.store.read(&self.file)?,
+        };
+        if bytes.starts_with(b"PFA1") {
+            return self.print_puffin(&bytes);
+        }
         let header =
             FileHeader::with_options(&bytes, &self.reading.options()).in_file(&self.file)?;
         let mut lines = Lines::new();
         match header.kind() {
             _ if self.header => self.print_header(&header, bytes.len(), &mut lines)?,
-            FileKind::ManifestList => self.print_list(&bytes, &mut lines)?,
+            FileKind::ManifestList => self.print_list(&bytes, table.as_ref(), &mut lines)?,
             _ => self.print_manifest(&bytes, &mut lines)?,
         }
         Ok(lines.finish()?)
@@ -78,11 +95,53 @@ impl Cat {
         Ok(())
     }
 
-    fn print_list(&self, bytes: &[u8], lines: &mut Lines) -> Outcome {
+    fn print_puffin(&self, bytes: &[u8]) -> Outcome {
+        let (reader, mut lines) = (PuffinReader::new(bytes).in_file(&self.file)?, Lines::new());
+        if self.header {
+            let (blobs, header) = (reader.blobs().len(), reader.properties());
+            lines.print(&serde_json::json!({"kind": "puffin", "file_bytes": bytes.len(), "blobs": blobs, "header": header}))?;
+        }
+        for blob in reader.blobs().iter().filter(|_| !self.header) {
+            let vector =
+                (blob.blob_type() == "deletion-vector-v1").then(|| reader.read_vector(blob));
+            match vector.transpose() {
+                Err(error) if self.reading.salvage => {
+                    terminal::report_skipped(&self.file, &[error])
+                }
+                vector => lines.print(&BlobJson(blob, vector.in_file(&self.file)?))?,
+            }
+        }
+        Ok(lines.finish()?)
+    }
+
+    /// A list does not have the types of its summaries. The table does, and so does the manifest,
+    /// which is looked for beside the list.
+    fn partition_type(&self, manifest: &ManifestFile, table: Option<&Table>) -> Option<Vec<Field>> {
+        if let Some(metadata) = table.map(Table::metadata) {
+            return Some(metadata.partition_type(metadata.spec(manifest.partition_spec_id())?));
+        }
+        let beside = self.file.with_file_name(Path::new(manifest.manifest_path()).file_name()?);
+        let start =
+            self.store.storage(&beside).ok()?.read_range(beside.to_str()?, 0, HEADER_BYTES).ok()?;
+        Some(ManifestReader::new(&start).ok()?.partition_type().to_vec())
+    }
+
+    fn print_list(&self, bytes: &[u8], table: Option<&Table>, lines: &mut Lines) -> Outcome {
         let mut reader =
             ManifestListReader::with_options(bytes, &self.reading.options()).in_file(&self.file)?;
+        let mut types = HashMap::new();
         for manifest in &mut reader {
-            lines.print(&ManifestJson(&manifest.in_file(&self.file)?))?;
+            let manifest = manifest.in_file(&self.file)?;
+            let look_up = || {
+                (!self.raw)
+                    .then(|| self.partition_type(&manifest, table))
+                    .flatten()
+                    .unwrap_or_default()
+            };
+            lines.print(&ManifestJson(
+                &manifest,
+                types.entry(manifest.partition_spec_id()).or_insert_with(look_up),
+            ))?;
         }
         terminal::report_skipped(&self.file, reader.skipped());
         Ok(())

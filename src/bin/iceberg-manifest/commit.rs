@@ -3,19 +3,18 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use iceberg_manifest::{Catalog, Snapshot, SnapshotTransaction, Table};
+use iceberg_manifest::{Snapshot, SnapshotTransaction, Table};
 
+use crate::delete::Replacing;
 use crate::failure::{Failure, InFile, Outcome};
 use crate::flags::FixedForm;
 use crate::index::IndexChoice;
-use crate::json::Lines;
 use crate::location::{self, Store};
-use crate::records::SnapshotJson;
-use crate::{terminal, text, transaction};
+use crate::{report, terminal, text, transaction};
 
 #[derive(Args)]
 pub(crate) struct Commit {
-    /// A table's folder, or the metadata file of the version that the transaction was made from
+    /// A table's folder, or the metadata file of the version that the transaction was made from, or with --catalog its name
     #[arg(value_parser = location::parser())]
     table: PathBuf,
     /// A JSON object of "adds", "removes", "dvs" and "props", or - for standard input
@@ -45,6 +44,8 @@ pub(crate) struct Commit {
     #[arg(long, conflicts_with = "no_index")]
     update_index: bool,
     #[command(flatten)]
+    replacing: Replacing,
+    #[command(flatten)]
     index: IndexChoice,
     #[command(flatten)]
     store: Store,
@@ -59,31 +60,22 @@ fn parse_head(text: &str) -> Result<Head, &'static str> {
 
 impl Commit {
     pub(crate) fn run(&self) -> Outcome {
-        let snapshot = self.commit()?;
-        let mut lines = Lines::new();
-        // The commit stands, so a failure to print must not change the exit status.
-        if let Err(error) = lines.print(&SnapshotJson(&snapshot)).and_then(|()| lines.finish())
-            && let Failure::Refused(why) = error.into()
-        {
-            let id = snapshot.snapshot_id();
-            terminal::say("warning", format_args!("committed the snapshot {id}, but {why}"));
-        }
+        report::committed(&self.commit()?, true);
         Ok(())
     }
 
     fn commit(&self) -> Outcome<Snapshot> {
         // A listing is costly in an object store, so there the catalog's own load is the only one.
-        if let Some((catalog, id)) = self.store.catalog_at(&self.table)? {
-            let mut spinner = None;
+        if self.store.is_remote_folder(&self.table) {
+            let ((catalog, id), mut spinner) = (self.store.catalog_above(&self.table)?, None);
             return catalog.load_and_commit(&id, |table| {
                 self.transaction(table).inspect(|_| spinner = Some(terminal::spinner("committing")))
             });
         }
-        let table = self.store.table(&self.table)?;
-        let tx = self.transaction(&table)?;
-        let (catalog, id) = self.store.catalog_of(&table)?;
+        let target = self.store.target(&self.table)?;
+        let tx = self.transaction(&target.table)?;
         let _spinner = terminal::spinner("committing");
-        Ok(catalog.commit_transaction(&id, tx)?)
+        Ok(target.catalog.commit_transaction(&target.id, tx)?)
     }
 
     /// Reads the transaction, as one that was made from `table`.
@@ -119,6 +111,7 @@ impl Commit {
             tx.set_fixed_encoding(form.into());
         }
 
+        self.replacing.apply(&mut tx)?;
         Ok(tx)
     }
 }

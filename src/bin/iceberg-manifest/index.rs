@@ -17,7 +17,7 @@ use crate::terminal::{self, escaped};
 
 #[derive(Args)]
 pub(crate) struct IndexCommand {
-    /// A table's folder, or one of its metadata files
+    /// A table's folder or one of its metadata files, or with --catalog its name
     #[arg(value_parser = location::parser())]
     table: PathBuf,
     /// The columns whose metrics to index, with dots for nested ones [default: all]

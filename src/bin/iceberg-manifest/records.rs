@@ -7,8 +7,8 @@ use iceberg_manifest::field_id::{DELETE_FILE_PATH, DELETE_POS};
 use iceberg_manifest::splits::Split;
 use iceberg_manifest::stats::{ColumnStatistics, Statistics};
 use iceberg_manifest::{
-    Bounds, Counts, Expr, Field, FieldSummary, FileScanTask, ManifestEntry, ManifestFile,
-    ManifestReader, Partition, Snapshot, Status, Type, Value,
+    BlobMetadata, Bounds, Counts, DeletionVector, Expr, Field, FieldSummary, FileScanTask,
+    ManifestEntry, ManifestFile, ManifestReader, Partition, Snapshot, Status, Type, Value,
 };
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -30,10 +30,25 @@ impl Columns {
     /// Collects the names and types that the manifest's header provides.
     pub(crate) fn of(reader: &ManifestReader<'_>) -> Self {
         let partition = reader.partition_type().iter().map(|field| field.name().into()).collect();
-        let mut columns = Self { by_id: HashMap::new(), partition: Some(partition) };
-        if let Ok(Some(schema)) = reader.header().schema() {
-            schema.fields().iter().for_each(|field| columns.add("", field));
+        let schema = reader.header().schema().ok().flatten();
+        Self {
+            partition: Some(partition),
+            ..Self::of_fields(schema.as_ref().map_or(&[], |it| it.fields()))
         }
+    }
+
+    /// The id and type of each primitive column, by the name that it is printed under.
+    pub(crate) fn by_name(fields: &[Field]) -> HashMap<String, (i32, Type)> {
+        Self::of_fields(fields)
+            .by_id
+            .into_iter()
+            .map(|(id, (name, field_type))| (name, (id, field_type)))
+            .collect()
+    }
+
+    fn of_fields(fields: &[Field]) -> Self {
+        let mut columns = Self::default();
+        fields.iter().for_each(|field| columns.add("", field));
         columns.add("", &Field::required(DELETE_FILE_PATH, "_delete_file_path", Type::String));
         columns.add("", &Field::required(DELETE_POS, "_delete_pos", Type::Long));
         columns
@@ -301,12 +316,13 @@ impl Serialize for DeleteJson<'_> {
     }
 }
 
-/// A manifest list entry. A list's header has no partition types, so bounds are always in hex.
-pub(crate) struct ManifestJson<'a>(pub(crate) &'a ManifestFile);
+/// A manifest list entry, and the fields of its partitions if they are known.
+pub(crate) struct ManifestJson<'a>(pub(crate) &'a ManifestFile, pub(crate) &'a [Field]);
 
 impl Serialize for ManifestJson<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let Self(manifest) = self;
+        let Self(manifest, fields) = *self;
+        let summary = |(index, summary)| SummaryJson(summary, fields.get::<usize>(index));
         object! {
             to,
             "manifest_path": manifest.manifest_path(),
@@ -322,24 +338,56 @@ impl Serialize for ManifestJson<'_> {
             "added_rows_count": manifest.rows_count(Status::Added),
             "existing_rows_count": manifest.rows_count(Status::Existing),
             "deleted_rows_count": manifest.rows_count(Status::Deleted),
-            "partitions": manifest.partitions().map(|all| Array(all.iter().map(SummaryJson))),
+            "partitions": manifest.partitions().map(|all| Array(all.iter().enumerate().map(summary))),
             "key_metadata": manifest.key_metadata().map(Hex),
             "first_row_id": manifest.first_row_id(),
         }
     }
 }
 
-struct SummaryJson<'a>(&'a FieldSummary);
+struct SummaryJson<'a>(&'a FieldSummary, Option<&'a Field>);
 
 impl Serialize for SummaryJson<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let typed = |bound| Some(Typed(Value::from_bytes(self.1?.field_type(), bound).ok()?));
         object! {
             to,
             "contains_null": self.0.contains_null(),
             "contains_nan": self.0.contains_nan(),
             "lower_bound": self.0.lower_bound().map(Hex),
-            "upper_bound": self.0.upper_bound().map(Hex),
+            "upper_bound": self.0.upper_bound().map(Hex),;
+            "name": self.1.map(Field::name),
+            "lower": self.1.map(|_| self.0.lower_bound().and_then(typed)),
+            "upper": self.1.map(|_| self.0.upper_bound().and_then(typed)),
         }
+    }
+}
+
+/// A blob of a Puffin file, with its positions if it is a deletion vector.
+pub(crate) struct BlobJson<'a>(pub(crate) &'a BlobMetadata, pub(crate) Option<DeletionVector>);
+
+impl Serialize for BlobJson<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let Self(blob, vector) = self;
+        object! { to,
+            "type": blob.blob_type(),
+            "fields": blob.fields(),
+            "snapshot_id": blob.snapshot_id(),
+            "sequence_number": blob.sequence_number(),
+            "offset": blob.offset(),
+            "length": blob.length(),
+            "properties": Object(blob.properties()),;
+            "referenced_data_file": blob.referenced_data_file(),
+            "positions": vector.as_ref().map(Positions),
+        }
+    }
+}
+
+struct Positions<'a>(&'a DeletionVector);
+
+impl Serialize for Positions<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(self.0.iter())
     }
 }
 
@@ -354,6 +402,7 @@ impl Serialize for SnapshotJson<'_> {
             "parent_snapshot_id": snapshot.parent_snapshot_id(),
             "sequence_number": snapshot.sequence_number(),
             "timestamp_ms": snapshot.timestamp_ms(),
+            "operation": snapshot.operation(),
             "manifest_list": snapshot.manifest_list(),
             "schema_id": snapshot.schema_id(),
             "first_row_id": snapshot.first_row_id(),

@@ -11,7 +11,7 @@ use iceberg_manifest::{
 
 use crate::failure::{Failure, InFile, Outcome};
 use crate::flags::{FixedForm, Reading};
-use crate::{location, terminal};
+use crate::{location, terminal, values};
 
 #[derive(Args)]
 pub(crate) struct Rewrite {
@@ -28,17 +28,13 @@ pub(crate) struct Rewrite {
     #[arg(long)]
     level: Option<u32>,
     /// 1, 2 or 3 [default: that of IN]
-    #[arg(long, value_name = "VERSION", value_parser = parse_version)]
+    #[arg(long, value_name = "VERSION", value_parser = values::format_version)]
     format_version: Option<FormatVersion>,
     /// How to write fixed[N] partition values [default: as IN has them]
     #[arg(long, value_name = "FORM")]
     fixed_encoding: Option<FixedForm>,
     #[command(flatten)]
     reading: Reading,
-}
-
-fn parse_version(text: &str) -> Result<FormatVersion, Box<dyn std::error::Error + Send + Sync>> {
-    Ok(text.parse::<u32>()?.try_into()?)
 }
 
 impl Rewrite {

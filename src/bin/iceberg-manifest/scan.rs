@@ -5,17 +5,18 @@ use std::path::PathBuf;
 
 use clap::Args;
 use iceberg_manifest::expr::BindOptions;
-use iceberg_manifest::{Expr, Scan, ScanReport, Table, Type, Value};
+use iceberg_manifest::{Expr, Scan, ScanReport, Table};
 
 use crate::failure::{InFile, Outcome};
 use crate::index::IndexChoice;
 use crate::location::{self, Store};
+use crate::values::time_ms;
 use crate::{terminal, text};
 
 /// A table, a filter, and how to read the manifests.
 #[derive(Args)]
 pub(crate) struct ScanFlags {
-    /// A table's folder, or one of its metadata files
+    /// A table's folder or one of its metadata files, or with --catalog its name
     #[arg(value_parser = location::parser())]
     table: PathBuf,
     /// Such as "ts >= '2024-01-11' AND country IN ('NO', 'SE')"
@@ -95,19 +96,6 @@ impl SnapshotChoice {
             (.., Some(time)) => scan.as_of(time),
             _ => scan,
         }
-    }
-}
-
-/// Reads a timestamp as a filter has it, with or without the quotes, as milliseconds since 1970.
-pub(crate) fn time_ms(text: &str) -> Result<i64, String> {
-    let text = text.trim().trim_matches('\'');
-    // Only the nanosecond type takes nine digits, and only the other reaches past the year 2262.
-    let time = Value::from_text(&Type::TimestamptzNs, text)
-        .or_else(|_| Value::from_text(&Type::Timestamptz, text));
-    match time.map_err(|error| error.to_string())? {
-        Value::TimestamptzNs(nanos) => Ok(nanos.div_euclid(1_000_000)),
-        Value::Timestamptz(micros) => Ok(micros.div_euclid(1000)),
-        other => Err(format!("{other} is not a time")),
     }
 }
 

@@ -9,8 +9,9 @@ use iceberg_manifest::{Column, TableMetadata, Value};
 use indicatif::{HumanBytes, HumanCount};
 
 use crate::failure::Outcome;
-use crate::json::{Lines, Typed};
+use crate::json::Typed;
 use crate::records::StatisticsJson;
+use crate::report;
 use crate::scan::{self, ScanFlags, SnapshotChoice};
 use crate::terminal::{self, escaped};
 
@@ -50,7 +51,10 @@ impl Stats {
         drop(spinner);
         scan::warn(&answer.report);
         if self.json {
-            return Ok(self.print_json(&answer, table.metadata())?);
+            return match self.by_partition {
+                true => print_partitions(&answer, table.metadata()),
+                false => report::json_lines([StatisticsJson(&answer.total, None)]),
+            };
         }
         let mut out = BufWriter::new(io::stdout().lock());
         for partition in &answer.partitions {
@@ -68,22 +72,16 @@ impl Stats {
         print(&mut out, &answer.total, if self.by_partition { "  " } else { "" })?;
         Ok(out.flush()?)
     }
+}
 
-    fn print_json(&self, answer: &Answer, metadata: &TableMetadata) -> io::Result<()> {
-        let mut lines = Lines::new();
-        if !self.by_partition {
-            lines.print(&StatisticsJson(&answer.total, None))?;
-        }
-        for partition in &answer.partitions {
-            let fields =
-                metadata.spec(partition.spec_id).into_iter().flat_map(|spec| spec.fields());
-            let values = partition.partition.iter().map(|value| value.clone().map(Typed));
-            let named = fields.map(|field| field.name()).zip(values).collect();
-            lines
-                .print(&StatisticsJson(&partition.statistics, Some((partition.spec_id, named))))?;
-        }
-        lines.finish()
-    }
+/// Prints a line of JSON for each partition.
+pub(crate) fn print_partitions(answer: &Answer, metadata: &TableMetadata) -> Outcome {
+    report::json_lines(answer.partitions.iter().map(|partition| {
+        let fields = metadata.spec(partition.spec_id).into_iter().flat_map(|spec| spec.fields());
+        let values = partition.partition.iter().map(|value| value.clone().map(Typed));
+        let named = fields.map(|field| field.name()).zip(values).collect();
+        StatisticsJson(&partition.statistics, Some((partition.spec_id, named)))
+    }))
 }
 
 fn print(out: &mut impl Write, statistics: &Statistics, indent: &str) -> io::Result<()> {

@@ -6,11 +6,14 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 
 use iceberg_manifest::{
-    DataFile, DeletionVector, FileContent, SnapshotTransaction, Table, TableMetadata, Transform,
-    Type, Value,
+    DataFile, DeletionVector, Field, FileContent, SnapshotTransaction, Table, TableMetadata,
+    Transform, Type, Value,
 };
 use serde::de::{Error as _, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use crate::typed::{self, Names};
 
 type Result<T, E = Box<dyn std::error::Error>> = std::result::Result<T, E>;
 
@@ -26,7 +29,7 @@ struct TransactionJson {
     props: Option<Pairs<String, String>>,
 }
 
-/// The data-file keys of the raw form.
+/// The data-file keys of the raw form. Columns may also be named, and their values are then typed.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "a file to add: an object with a `file_path`")]
 struct FileJson {
@@ -34,15 +37,15 @@ struct FileJson {
     file_path: String,
     file_format: String,
     spec_id: Option<i32>,
-    partition: Option<Vec<Option<Hex>>>,
+    partition: Option<Box<RawValue>>,
     record_count: i64,
     file_size_in_bytes: i64,
-    column_sizes: Option<Pairs<i32, i64>>,
-    value_counts: Option<Pairs<i32, i64>>,
-    null_value_counts: Option<Pairs<i32, i64>>,
-    nan_value_counts: Option<Pairs<i32, i64>>,
-    lower_bounds: Option<Pairs<i32, Hex>>,
-    upper_bounds: Option<Pairs<i32, Hex>>,
+    column_sizes: Option<Pairs<String, i64>>,
+    value_counts: Option<Pairs<String, i64>>,
+    null_value_counts: Option<Pairs<String, i64>>,
+    nan_value_counts: Option<Pairs<String, i64>>,
+    lower_bounds: Option<Pairs<String, Box<RawValue>>>,
+    upper_bounds: Option<Pairs<String, Box<RawValue>>>,
     key_metadata: Option<Hex>,
     split_offsets: Option<Vec<i64>>,
     equality_ids: Option<Vec<i32>>,
@@ -68,10 +71,10 @@ pub(crate) fn parse(text: &str, table: &Table) -> Result<SnapshotTransaction> {
         return Err("a transaction is a JSON object of adds, removes, dvs and props".into());
     }
     let TransactionJson { adds, removes, dvs, props } = serde_json::from_str(text)?;
-    let mut tx = table.transaction();
+    let (mut tx, names) = (table.transaction(), Names::of(table.metadata()));
     for file in adds.into_iter().flatten() {
         let path = file.file_path.clone();
-        let file = file.into_data_file(table.metadata());
+        let file = file.into_data_file(table.metadata(), &names);
         tx.add_file(file.map_err(|error| format!("{path:?}: {error}"))?);
     }
     for path in removes.into_iter().flatten() {
@@ -87,7 +90,7 @@ pub(crate) fn parse(text: &str, table: &Table) -> Result<SnapshotTransaction> {
 }
 
 impl FileJson {
-    fn into_data_file(self, table: &TableMetadata) -> Result<DataFile<'static>> {
+    fn into_data_file(self, table: &TableMetadata, names: &Names) -> Result<DataFile<'static>> {
         let spec_id = self.spec_id.unwrap_or(table.default_spec().id());
         let spec =
             table.spec(spec_id).ok_or(format!("the table has no partition spec {spec_id}"))?;
@@ -103,24 +106,13 @@ impl FileJson {
             }
         }
         let fields = table.partition_type(spec);
-        let values = self.partition.unwrap_or_default();
-        if values.len() != fields.len() {
-            let (given, wanted) = (values.len(), fields.len());
-            return Err(
-                format!("it has {given} partition values, but the spec has {wanted}").into()
-            );
-        }
-        let partition = fields.iter().zip(&values).map(|(field, bytes)| {
-            if bytes.is_some() && *field.field_type() == Type::Unknown {
-                let name = field.name();
-                return Err(format!("the partition field {name:?} has a value, but no known type"));
+        let partition = match self.partition.as_deref().map_or("[]", RawValue::get) {
+            json if json.starts_with('{') => {
+                names.partition(&serde_json::from_str::<Pairs<_, _>>(json)?.0, spec, &fields)?
             }
-            let value = bytes.as_ref().map(|bytes| Value::from_bytes(field.field_type(), &bytes.0));
-            value
-                .transpose()
-                .map_err(|error| format!("partition field {:?}: {error}", field.name()))
-        });
-        let partition = partition.collect::<Result<Vec<_>, _>>()?;
+            json => raw_partition(json, &fields)?,
+        };
+
         let has_keys = self.equality_ids.as_ref().is_some_and(|ids| !ids.is_empty());
         let content = match self.content {
             // Taken for data, a file of deletes would add the rows that it is to delete.
@@ -136,18 +128,22 @@ impl FileJson {
         if self.content_offset.or(self.content_size_in_bytes).is_some() {
             return Err("only a deletion vector has a content range, and those go in `dvs`".into());
         }
+        let counts = |it: Option<Pairs<_, i64>>| {
+            it.map(|it| names.by_id(it.0, |count, _| Ok(count))).transpose()
+        };
+        let bounds = |it: Option<Pairs<_, _>>| it.map(|it| names.by_id(it.0, bound)).transpose();
         let format = self.file_format.parse()?;
         let file =
             DataFile::new(self.file_path, format, self.record_count, self.file_size_in_bytes)
                 .with_content(content)
                 .with_spec_id(spec_id)
                 .with_partition(partition);
-        let file = with(file, self.column_sizes, |file, it| file.with_column_sizes(it.0));
-        let file = with(file, self.value_counts, |file, it| file.with_value_counts(it.0));
-        let file = with(file, self.null_value_counts, |file, it| file.with_null_value_counts(it.0));
-        let file = with(file, self.nan_value_counts, |file, it| file.with_nan_value_counts(it.0));
-        let file = with(file, self.lower_bounds, |file, it| file.with_lower_bounds(it.0));
-        let file = with(file, self.upper_bounds, |file, it| file.with_upper_bounds(it.0));
+        let file = with(file, counts(self.column_sizes)?, DataFile::with_column_sizes);
+        let file = with(file, counts(self.value_counts)?, DataFile::with_value_counts);
+        let file = with(file, counts(self.null_value_counts)?, DataFile::with_null_value_counts);
+        let file = with(file, counts(self.nan_value_counts)?, DataFile::with_nan_value_counts);
+        let file = with(file, bounds(self.lower_bounds)?, DataFile::with_lower_bounds);
+        let file = with(file, bounds(self.upper_bounds)?, DataFile::with_upper_bounds);
         let file = with(file, self.key_metadata, |file, it| file.with_key_metadata(it.0));
         let file = with(file, self.split_offsets, DataFile::with_split_offsets);
         let file = with(file, self.equality_ids, DataFile::with_equality_ids);
@@ -155,6 +151,46 @@ impl FileJson {
         let file = with(file, self.first_row_id, DataFile::with_first_row_id);
         Ok(with(file, self.referenced_data_file, DataFile::with_referenced_data_file))
     }
+}
+
+fn raw_partition(json: &str, fields: &[Field]) -> Result<Vec<Option<Value<'static>>>> {
+    let values = serde_json::from_str::<Vec<Option<Hex>>>(json).map_err(|error| {
+        format!(
+            "its partition is an object of values by name, or an array of bytes in hex: {}",
+            without_place(error)
+        )
+    })?;
+    if values.len() != fields.len() {
+        let (given, wanted) = (values.len(), fields.len());
+        return Err(format!("it has {given} partition values, but the spec has {wanted}").into());
+    }
+    let partition = fields.iter().zip(&values).map(|(field, bytes)| {
+        if bytes.is_some() && *field.field_type() == Type::Unknown {
+            let name = field.name();
+            return Err(format!("the partition field {name:?} has a value, but no known type"));
+        }
+        let value = bytes
+            .as_ref()
+            .map(|bytes| Value::from_bytes(field.field_type(), &bytes.0).map(Value::into_owned));
+        value.transpose().map_err(|error| format!("partition field {:?}: {error}", field.name()))
+    });
+    Ok(partition.collect::<Result<Vec<_>, _>>()?)
+}
+
+/// A bound is typed under a column's name, and in hex under its id.
+fn bound(json: Box<RawValue>, field_type: Option<&Type>) -> Result<Vec<u8>> {
+    match field_type {
+        Some(field_type) => {
+            Ok(typed::value(&json, field_type)?.ok_or("a bound cannot be null")?.to_bytes())
+        }
+        None => Ok(serde_json::from_str::<Hex>(json.get()).map_err(without_place)?.0),
+    }
+}
+
+/// The line and column of an error in a part of the file would mislead.
+fn without_place(error: serde_json::Error) -> String {
+    let text = error.to_string();
+    text.rsplit_once(" at line ").map_or(&*text, |it| it.0).into()
 }
 
 fn with<F, T>(file: F, value: Option<T>, set: impl FnOnce(F, T) -> F) -> F {
@@ -166,12 +202,6 @@ fn with<F, T>(file: F, value: Option<T>, set: impl FnOnce(F, T) -> F) -> F {
 
 /// Bytes that deserialize from a string of hex digits.
 struct Hex(Vec<u8>);
-
-impl AsRef<[u8]> for Hex {
-    fn as_ref(&self) -> &[u8] {
-        &self.0
-    }
-}
 
 impl<'de> Deserialize<'de> for Hex {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {

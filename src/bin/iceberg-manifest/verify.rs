@@ -16,7 +16,7 @@ const FINDINGS_PER_CHECK: usize = 10;
 
 #[derive(Args)]
 pub(crate) struct Verify {
-    /// A table's folder, or one of its metadata files
+    /// A table's folder or one of its metadata files, or with --catalog its name
     #[arg(value_parser = location::parser())]
     table: PathBuf,
     /// The snapshot to check [default: the current one]

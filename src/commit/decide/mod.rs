@@ -7,10 +7,12 @@ mod delete_changes;
 mod found;
 mod puffin_files;
 mod search;
+mod selection;
 mod validate;
 
 pub(super) use changes::{Changes, NewVector, Removal, Removals};
 pub(super) use search::{FileSearch, ManifestKey, manifest_key};
+pub(super) use selection::with_selected;
 pub(super) use validate::validate;
 
 use super::SnapshotTransaction;

@@ -225,7 +225,7 @@ impl Fold for SearchFold<'_> {
     }
 }
 
-fn partition_set(
+pub(super) fn partition_set(
     metadata: &TableMetadata,
     partitions: impl Iterator<Item = SpecPartition>,
 ) -> PartitionSet {

@@ -23,15 +23,16 @@ impl WrittenFiles {
         Self { commit_id: uuid::Uuid::new_v4(), next_number, written }
     }
 
-    /// Stores a file under the location that `locate` makes of a unique name.
+    /// Stores a file under the location that `locate` makes of the commit's id and a new number.
+    /// Some stores take only names in Java's patterns, so keep to those.
     pub(super) fn create(
         &self,
         table: &Table,
         bytes: &[u8],
-        locate: impl FnOnce(&str) -> String,
+        locate: impl FnOnce(uuid::Uuid, usize) -> String,
     ) -> Result<String> {
         let number = self.next_number.fetch_add(1, Ordering::Relaxed);
-        let location = locate(&format!("{}-{number}", self.commit_id));
+        let location = locate(self.commit_id, number);
         // Record it first, because a write that reports an error may have succeeded.
         self.written().push((table.shared_storage(), location.clone()));
         table.storage().create(&location, bytes).map_err(in_file(&location))?;

@@ -98,7 +98,7 @@ impl CommitWriter<'_> {
             vectors.iter().map(|it| writer.write_vector(it.data_file.file_path(), &it.positions));
         let blobs: Vec<_> = blobs.collect::<Result<_>>()?;
         let (bytes, folder) = (writer.finish()?, self.properties().data_folder());
-        let locate = |name: &str| format!("{folder}/{name}-deletes.puffin");
+        let locate = |commit, number| format!("{folder}/{commit}-{number}-deletes.puffin");
         let location = self.files.create(self.table, &bytes, locate)?;
         let files =
             vectors.iter().zip(blobs).map(|(NewVector { data_file: data, positions }, blob)| {
@@ -166,8 +166,9 @@ impl CommitWriter<'_> {
 
     pub(super) fn store(&self, bytes: &[u8], written: &WrittenManifest) -> Result<ManifestFile> {
         let folder = self.properties().metadata_folder();
-        let location =
-            self.files.create(self.table, bytes, |name| format!("{folder}/{name}.avro"))?;
+        let location = self.files.create(self.table, bytes, |commit, number| {
+            format!("{folder}/{commit}-m{number}.avro")
+        })?;
         Ok(written.to_manifest_file(location, self.snapshot_id))
     }
 }

@@ -181,7 +181,7 @@ impl<W: Write> Fold for CopyFold<'_, W> {
 }
 
 /// The type that a manifest has for a partition field.
-fn stored_type(reader: &ManifestReader<'_>, index: usize, id: i32) -> Type {
+pub(super) fn stored_type(reader: &ManifestReader<'_>, index: usize, id: i32) -> Type {
     let stored = reader.partition_type();
     let same = stored.iter().find(|it| it.id() == id).or(stored.get(index));
     // With no values to go by, any type will do that every version has.

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use serde_json::{Value as Json, json};
 
+use super::cluster::Clustered;
 use super::manifests::CommitWriter;
 use super::rewrite::RewrittenManifests;
 use crate::commit::decide::{Changes, NewVector};
@@ -22,6 +23,7 @@ pub(in crate::commit) struct ReusableFiles {
     added: Option<Vec<ManifestFile>>,
     vectors: WrittenVectors,
     rewritten: RewrittenManifests,
+    clustered: Vec<Clustered>,
 }
 
 /// Vectors in a Puffin file, the manifest entries for them, and the manifests with those entries.
@@ -47,7 +49,15 @@ impl CommitWriter<'_> {
             Some(manifests) => manifests,
             none => none.insert(self.add(added.iter().copied(), data_sequence_number)?),
         };
-        let carried = self.carry(parent_list, &removals, &mut reusable.rewritten)?;
+        let (others, clustered);
+        let carried = match tx.rewrites_manifests {
+            None => self.carry(parent_list, &removals, &mut reusable.rewritten)?,
+            Some(memory_bytes) => {
+                (others, clustered) =
+                    self.cluster(parent_list, memory_bytes, &mut reusable.clustered)?;
+                [self.carry(&others, &removals, &mut reusable.rewritten)?, clustered].concat()
+            }
+        };
         if reusable.vectors.vectors != vectors {
             let files = self.write_vectors(&vectors)?;
             reusable.vectors =
@@ -65,8 +75,10 @@ impl CommitWriter<'_> {
 
         let added = Vec::from_iter(added.into_iter().chain(&vectors.files));
         let removed = Vec::from_iter(removed.iter().map(|found| found.file()));
-        let operation = summary::operation(tx.is_compaction, &added, &removed);
+        let operation = summary::operation(tx, &added, &removed);
         let mut summary = summary::summary(operation, &added, &removed, parent, &list);
+        summary
+            .extend(tx.replaces_partitions.then(|| ("replace-partitions".into(), "true".into())));
         summary.extend(tx.props.clone());
         summary.extend(summary::manifest_counts(id, parent_list, &list));
         json["summary"] = json!(summary);
@@ -113,7 +125,7 @@ impl CommitWriter<'_> {
         manifests.iter().try_for_each(|manifest| writer.write(manifest))?;
         let next_row_id = writer.finish()?.next_row_id();
         let folder = self.properties().metadata_folder();
-        let locate = |name: &str| format!("{folder}/snap-{id}-{name}.avro");
+        let locate = |commit, number| format!("{folder}/snap-{id}-{number}-{commit}.avro");
 
         let mut snapshot = json!({
             "snapshot-id": id,

@@ -82,6 +82,25 @@ const IGNORED: [&str; 33] = [
     "adls.write.",
 ];
 
+/// Whether this is one of Iceberg's properties that has an effect here.
+#[cfg(feature = "rest")]
+pub(crate) fn is_storage_property(key: &str) -> bool {
+    const TRANSLATED: [&str; 9] = [
+        "s3.delete-enabled",
+        "s3.path-style-access",
+        "s3.force-virtual-addressing",
+        "s3.remote-signing-enabled",
+        "s3.access-grants.enabled",
+        "s3.connect-timeout",
+        "s3.request-timeout",
+        "s3.sse.type",
+        "s3.sse.key",
+    ];
+    RENAMED.iter().any(|(name, _)| *name == key)
+        || TRANSLATED.contains(&key)
+        || ["adls.sas-token.", "adls.connection-string."].iter().any(|start| key.starts_with(start))
+}
+
 /// The caller's options, under `object_store`'s names.
 pub(super) struct Options {
     settings: Vec<(String, String)>,

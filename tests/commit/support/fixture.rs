@@ -83,6 +83,28 @@ impl Fixture {
         self.edit(|json| json["snapshots"].as_array_mut().unwrap().retain(stays));
     }
 
+    pub(crate) fn update(&self, update: MetadataUpdate) -> Result<()> {
+        self.catalog.update_metadata(&self.id, &update)
+    }
+
+    pub(crate) fn head(&self, name: &str) -> Option<i64> {
+        self.table().metadata().refs().get(name).map(SnapshotRef::snapshot_id)
+    }
+
+    pub(crate) fn snapshot_ids(&self) -> Vec<i64> {
+        self.table().metadata().snapshots().iter().map(Snapshot::snapshot_id).collect()
+    }
+
+    /// A data file that exists, in the table's folder.
+    pub(crate) fn stored(&self, name: &str) -> File {
+        self.store.put(&data_file(name), "rows");
+        file(data_file(name))
+    }
+
+    pub(crate) fn has(&self, location: &str) -> bool {
+        self.store.locations().iter().any(|it| it == location)
+    }
+
     pub(crate) fn try_commit(&self, tx: impl Borrow<Tx>) -> Result<Snapshot> {
         self.catalog.commit_transaction(&self.id, tx.borrow().clone())
     }

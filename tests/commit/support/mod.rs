@@ -8,6 +8,7 @@ use std::borrow::Borrow;
 pub(crate) use iceberg_manifest::ErrorKind::{
     CommitStateUnknown, Conflict, Corrupt, InvalidInput, LostRace,
 };
+pub(crate) use iceberg_manifest::maintain::*;
 pub(crate) use iceberg_manifest::*;
 pub(crate) use serde_json::{Value as Json, json};
 
@@ -46,6 +47,15 @@ pub(crate) fn deletes_for(path: &str, data_file: &str) -> File {
 /// The location of a file in the table's metadata folder.
 pub(crate) fn metadata_file(name: &str) -> String {
     format!("{LOCATION}/metadata/{name}")
+}
+
+pub(crate) fn data_file(name: &str) -> String {
+    format!("{LOCATION}/data/{name}")
+}
+
+/// Expires all but the heads.
+pub(crate) fn all_old() -> ExpireOptions {
+    ExpireOptions::new().max_age(std::time::Duration::ZERO)
 }
 
 pub(crate) fn is_publishing((method, location): &Call) -> bool {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 use std::{fmt, io};
 
-use iceberg_manifest::Storage;
+use iceberg_manifest::{Storage, StoredFile};
 
 /// The name of a method, and the location that it was given.
 pub(crate) type Call = (&'static str, String);
@@ -89,6 +89,17 @@ impl Storage for Store {
     fn list(&self, folder: &str) -> io::Result<Vec<String>> {
         let name = |location: &String| Some(location.strip_prefix(folder)?[1..].to_owned());
         self.call("list", folder, |files| Ok(files.keys().filter_map(name).collect()))
+    }
+
+    /// Every file dates from the first millisecond of 1970.
+    fn list_all(&self, folder: &str) -> io::Result<Vec<StoredFile>> {
+        self.call("list_all", folder, |files| {
+            let inside =
+                files.iter().filter(|(location, _)| location.starts_with(&format!("{folder}/")));
+            Ok(inside
+                .map(|(location, bytes)| StoredFile::new(location, bytes.len() as u64, 0))
+                .collect())
+        })
     }
 
     fn create(&self, location: &str, bytes: &[u8]) -> io::Result<()> {

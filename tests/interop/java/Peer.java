@@ -37,6 +37,8 @@ public final class Peer {
       case "branch" -> Commits.branch(Commits.load(path), request);
       case "upgrade" -> Commits.upgrade(Commits.load(path), request);
       case "expire" -> Commits.expire(Commits.load(path));
+      case "retain" -> Maintenance.retain(Commits.load(path), request);
+      case "footer" -> Maintenance.footer(Commits.load(path), request.get("file").asText());
       case "plan" -> Scans.plan(Commits.load(path), request);
       case "rows" -> Scans.rows(Commits.load(path), request);
       case "totals" -> Scans.totals(Commits.load(path), request);

@@ -67,9 +67,7 @@ pub async fn answer(catalog: &impl Catalog, path: &str, verb: Verb) -> Result<Js
             }
             rows.into()
         }
-        Verb::Stage { .. } | Verb::Verify { .. } | Verb::Residuals(_) | Verb::Normalize { .. } => {
-            return Err("only the crate does that".into());
-        }
+        _ => return Err("only the crate does that".into()),
     })
 }
 

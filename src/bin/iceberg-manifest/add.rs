@@ -1,0 +1,259 @@
+//! The `add` command.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use iceberg_manifest::parquet::{ParquetFile, infer_table};
+use iceberg_manifest::{
+    Catalog, Error, ErrorKind, FormatVersion, Location, SnapshotTransaction, Storage, Table,
+};
+use walkdir::WalkDir;
+
+use crate::delete::{Replacing, scan_branch};
+use crate::failure::{Failure, InFile, Outcome};
+use crate::location::{self, TableFlags, folder_of, remote, table_id, text_of};
+use crate::values::{self, Terms};
+use crate::{report, terminal};
+
+#[derive(Args)]
+pub(crate) struct Add {
+    /// If there is no such table, make it from the files' schema and from folders such as country=NO
+    #[arg(long)]
+    create: bool,
+    /// What to partition a new table by, such as "day(ts), country". No file may span partitions
+    #[arg(long, value_name = "A,B", value_parser = values::terms, requires = "create")]
+    partition_by: Option<Terms>,
+    /// The format version of a new table [default: 2, or 3 if a type needs it]
+    #[arg(long, value_name = "VERSION", value_parser = values::format_version, requires = "create")]
+    format_version: Option<FormatVersion>,
+    /// Leave out the files that the table has already, instead of refusing them
+    #[arg(long, conflicts_with_all = ["overwrite", "replace_partitions"])]
+    skip_existing: bool,
+    /// The branch to commit to
+    #[arg(long, value_name = "NAME", default_value = "main")]
+    branch: String,
+    /// Print the new snapshot as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    replacing: Replacing,
+    #[command(flatten)]
+    table: TableFlags,
+    /// Parquet files, or folders of them. They stay where they are, and belong to the table from then on
+    #[arg(help_heading = None, value_name = "PARQUET", required = true, value_parser = location::parser())]
+    files: Vec<PathBuf>,
+}
+
+impl Add {
+    pub(crate) fn run(&self) -> Outcome {
+        let (target, files) = if self.create && self.is_missing()? {
+            let files = self.read_files(None)?;
+            self.create_table(&files)?;
+            (self.table.target()?, files)
+        } else {
+            let target = self.table.target()?;
+            let files = self.read_files(Some(&target.table))?;
+            (target, files)
+        };
+        let files = self.new_files(&target.table, files)?;
+        if files.is_empty() {
+            return report::unchanged("the table has all these files already", self.json);
+        }
+        let mut tx = target.table.transaction();
+        tx.set_branch(&self.branch).check_adds().add_parquet(target.table.metadata(), &files)?;
+        self.replacing.apply(&mut tx)?;
+        let spinner = terminal::spinner("committing");
+        let snapshot = target.catalog.commit_transaction(&target.id, tx)?;
+        drop(spinner);
+        report::committed(&snapshot, self.json);
+        Ok(())
+    }
+
+    fn is_missing(&self) -> Outcome<bool> {
+        let TableFlags { table, store } = &self.table;
+        let loaded = match store.rest()? {
+            Some(catalog) => catalog.load_table(&table_id(table)?),
+            None if table.is_file() => return Ok(false),
+            None => store.catalog_above(table).map(|(catalog, id)| catalog.load_table(&id))?,
+        };
+        Ok(loaded.is_err_and(|error| error.kind() == ErrorKind::NotFound))
+    }
+
+    fn create_table(&self, files: &[ParquetFile]) -> Outcome {
+        let definition = infer_table(files, self.partition_by.as_deref().unwrap_or_default())?;
+        let definition = self
+            .format_version
+            .into_iter()
+            .fold(definition, |it, version| it.format_version(version));
+        // A file that does not fit must not leave an empty table behind.
+        let mut trial = SnapshotTransaction::new();
+        self.replacing.apply(trial.add_parquet(&definition.to_metadata("trial")?, files)?)?;
+
+        let TableFlags { table, store } = &self.table;
+        let created = match store.rest()? {
+            Some(catalog) => {
+                let id = table_id(table)?;
+                catalog.create_table(&id, &definition).or_else(|error| {
+                    if error.kind() == ErrorKind::NotFound {
+                        catalog.create_namespace(id.namespace().iter().map(String::as_str))?;
+                        return catalog.create_table(&id, &definition);
+                    }
+                    Err::<_, Error>(error)
+                })?
+            }
+            None => store
+                .catalog_above(table)
+                .map(|(catalog, id)| catalog.create_table(&id, &definition))??,
+        };
+        let metadata = created.metadata();
+        let fields =
+            Vec::from_iter(metadata.default_spec().fields().iter().map(|field| field.name()));
+        let spec = if fields.is_empty() {
+            "unpartitioned".into()
+        } else {
+            format!("partitioned by {}", fields.join(", "))
+        };
+        let (columns, version) =
+            (metadata.current_schema().fields().len(), metadata.format_version());
+        terminal::say(
+            "note",
+            format_args!(
+                "created a table of format version {version} with {columns} columns, {spec}"
+            ),
+        );
+        Ok(())
+    }
+
+    /// Reads every footer. A table in a catalog comes with the credentials for its storage.
+    fn read_files(&self, table: Option<&Table>) -> Outcome<Vec<ParquetFile>> {
+        let (mut files, mut seen, progress) =
+            (Vec::new(), HashSet::new(), terminal::progress("footers"));
+        let has_catalog = self.table.store.rest()?.is_some();
+        let is_remote_table = match table {
+            Some(table) if has_catalog => remote(table.metadata().location().as_ref()).is_some(),
+            _ => remote(&self.table.table).is_some(),
+        };
+        for given in &self.files {
+            let storage = match table {
+                _ if is_remote_table && remote(given).is_none() => {
+                    return Err("it is on the local disk and the table is not, so upload it first")
+                        .in_file(given);
+                }
+                Some(table) if is_remote_table => table.shared_storage(),
+                _ => self.table.store.storage(given)?,
+            };
+            let mut locations = Vec::from_iter(list(&*storage, given)?);
+            if locations.is_empty() {
+                return Err("it holds no Parquet file").in_file(given);
+            }
+            locations.retain(|location| seen.insert(location.clone()));
+            for some in locations.chunks(1024) {
+                files.extend(ParquetFile::read_all(&*storage, some)?);
+                progress.inc(some.len() as u64);
+            }
+        }
+        Ok(files)
+    }
+
+    /// The files that the table lacks, under the locations that it is to record.
+    fn new_files(&self, table: &Table, mut files: Vec<ParquetFile>) -> Outcome<Vec<ParquetFile>> {
+        if self.table.store.rest()?.is_none()
+            && let Ok(folder) = folder_of(table)?.canonicalize()
+        {
+            let recorded = table.metadata().location().trim_end_matches('/');
+            let as_recorded =
+                |file: ParquetFile| match Path::new(file.location()).strip_prefix(&folder) {
+                    Ok(inside) => {
+                        let location = format!("{recorded}/{}", inside.display());
+                        file.with_location(location)
+                    }
+                    Err(_) => file,
+                };
+            files = files.into_iter().map(as_recorded).collect();
+        }
+        // Writers spell one file `/a`, `file:/a` and `file:///a`, or with `s3` and `s3a`.
+        let bare = |location: &str| match Location::new(location).local_path() {
+            Some(path) => path.to_owned(),
+            None => location.split_once("://").map_or(location, |it| it.1).into(),
+        };
+        let mut new = HashSet::<_>::from_iter(files.iter().map(|file| bare(file.location())));
+        for task in scan_branch(table, &self.branch).plan()? {
+            let task = task?;
+            let path = task.data_file().file_path();
+            if new.remove(&bare(path)) && !self.skip_existing {
+                return Err(Failure::Refused(format!(
+                    "the table has {path:?} already; --skip-existing adds only the others"
+                )));
+            }
+        }
+        files.retain(|file| new.remove(&bare(file.location())));
+        Ok(files)
+    }
+}
+
+/// The file, or the Parquet files in the folder at any depth.
+fn list(storage: &dyn Storage, given: &Path) -> Outcome<BTreeSet<String>> {
+    let (folder, inside): (String, Vec<String>) = if let Some(url) = remote(given) {
+        let url = url.trim_end_matches('/');
+        let listed = if has_parquet_suffix(url) && storage.size(url).is_ok() {
+            Vec::new()
+        } else {
+            storage.list_all(url).in_file(given)?
+        };
+        if listed.is_empty() {
+            return Ok([url.into()].into());
+        }
+        (url.into(), listed.into_iter().filter(|it| it.size > 0).map(|it| it.location).collect())
+    } else {
+        // Links to files are kept as they are, since the folders around them may give values.
+        let (folder, name) = match given.parent().zip(given.file_name()).filter(|_| !given.is_dir())
+        {
+            Some((folder, name)) => (Path::new(".").join(folder), Some(name)),
+            None => (given.into(), None),
+        };
+        let folder = folder.canonicalize().in_file(given)?;
+        if let Some(name) = name {
+            return Ok([text_of(&folder.join(name))?.into()].into());
+        }
+        let entries = WalkDir::new(&folder)
+            .follow_links(true)
+            .into_iter()
+            .collect::<Result<Vec<_>, _>>()
+            .in_file(given)?;
+        let files = entries.iter().filter(|entry| !entry.file_type().is_dir());
+        (
+            text_of(&folder)?.into(),
+            files.map(|entry| text_of(entry.path()).map(String::from)).collect::<Outcome<_>>()?,
+        )
+    };
+    // Writers keep markers, checksums and unfinished output under such names.
+    let is_hidden = |name: &str| name.starts_with(['_', '.']) && !name.contains('=');
+    let is_shown = |location: &String| {
+        let path = location.strip_prefix(&folder).unwrap_or(location).trim_start_matches('/');
+        !path.starts_with("metadata/") && !path.split('/').any(is_hidden)
+    };
+    // Hive and Trino give their files no suffix.
+    let is_parquet = |location: &String| {
+        has_parquet_suffix(location) || Path::new(location).extension().is_none()
+    };
+    let (files, others): (BTreeSet<_>, _) =
+        inside.into_iter().filter(is_shown).partition(is_parquet);
+    if let Some(first) = others.first() {
+        terminal::say(
+            "warning",
+            format_args!(
+                "left out {} files that are not named like Parquet, such as {first}",
+                others.len()
+            ),
+        );
+    }
+    Ok(files)
+}
+
+fn has_parquet_suffix(location: &str) -> bool {
+    let name = location.rsplit('/').next().unwrap_or(location).to_ascii_lowercase();
+    name.split('.').skip(1).any(|suffix| matches!(suffix, "parquet" | "parq" | "pq"))
+        && !name.ends_with(".tmp")
+        && !name.ends_with(".crc")
+}

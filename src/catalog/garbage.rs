@@ -1,0 +1,270 @@
+//! Finding and deleting the files that only expired snapshots reached.
+//!
+//! This goes by what is reachable, and never by the status of an entry: a path can be added again,
+//! and one Puffin file holds many vectors.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::io;
+
+use crate::error::{Error, ErrorKind, Result};
+use crate::storage::{Location, Storage, cores, for_each_in_order, in_file};
+use crate::table::{ListedManifest, Snapshot, Table, TableMetadata};
+
+/// How hard to look.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Search {
+    /// Every list and manifest must be readable.
+    Strict,
+    /// Manifests that stay are read only until no file is left to decide on. An expired list or
+    /// manifest may be missing, as when another process has just deleted it.
+    Quick,
+}
+
+/// Locations that may be deleted, unless something turns out to reach them.
+#[derive(Default)]
+pub(crate) struct Candidates {
+    pub(crate) locations: HashSet<String>,
+    /// The names of the files, some of which may have been spared since.
+    names: HashSet<String>,
+    /// Locations in use that have one of those names, and so may be another spelling of a candidate.
+    look_alikes: HashSet<String>,
+}
+
+impl Candidates {
+    fn insert(&mut self, location: &str) {
+        self.names.insert(file_name(location).into());
+        self.locations.insert(location.into());
+    }
+
+    fn may_have(&self, location: &str) -> bool {
+        self.names.contains(file_name(location))
+    }
+
+    fn spare(&mut self, location: &str) {
+        if !self.locations.remove(location) && self.may_have(location) {
+            self.look_alikes.insert(location.into());
+        }
+    }
+
+    /// Spares what is in use under another spelling: with another scheme or host, or through a link.
+    fn spare_look_alikes(&mut self, storage: &dyn Storage) {
+        let names =
+            HashSet::<_>::from_iter(self.locations.iter().map(|it| file_name(it).to_owned()));
+        let spellings = |location: &str| {
+            let path = Vec::from_iter(Location::new(location).path_segments()).join("/");
+            [Some(path), storage.canonical_location(location)].into_iter().flatten()
+        };
+        let look_alikes = self.look_alikes.iter().filter(|it| names.contains(file_name(it)));
+        let in_use = HashSet::<_>::from_iter(look_alikes.flat_map(|it| spellings(it)));
+        if !in_use.is_empty() {
+            self.locations.retain(|location| !spellings(location).any(|it| in_use.contains(&it)));
+        }
+    }
+}
+
+fn file_name(location: &str) -> &str {
+    location.rsplit('/').next().unwrap_or(location)
+}
+
+/// The files that only some expired snapshots reach.
+#[derive(Default)]
+pub(crate) struct Garbage {
+    /// Data files, delete files and Puffin files of vectors.
+    pub(crate) content: Candidates,
+    pub(crate) manifests: Candidates,
+    pub(crate) lists: Candidates,
+    pub(crate) statistics: Candidates,
+    /// The remaining snapshots, and their manifests, whose files have been spared.
+    seen_snapshots: HashSet<i64>,
+    seen_manifests: HashSet<String>,
+}
+
+impl Garbage {
+    /// What the `expired` snapshots of `before` reach, and no other snapshot of `after` does.
+    pub(crate) fn find(
+        before: &Table,
+        expired: &BTreeSet<i64>,
+        after: &Table,
+        search: Search,
+    ) -> Result<Self> {
+        let mut garbage = Self::default();
+        let snapshots =
+            Vec::from_iter(expired.iter().filter_map(|&id| before.metadata().snapshot(id)));
+        snapshots
+            .iter()
+            .filter_map(|it| it.manifest_list())
+            .for_each(|it| garbage.lists.insert(it));
+        for (_, location) in
+            statistics_files(before.metadata())?.iter().filter(|it| expired.contains(&it.0))
+        {
+            garbage.statistics.insert(location);
+        }
+        let may_be_missing = search == Search::Quick;
+        let old = manifests_of(before, &snapshots, may_be_missing)?;
+        old.iter().for_each(|manifest| garbage.manifests.insert(manifest.file.manifest_path()));
+
+        let mut kept = garbage.spare_metadata(after, expired)?;
+        // The files of a manifest that went are most likely in one that came later.
+        kept.sort_by_key(|manifest| {
+            old.binary_search_by_key(&manifest.file.manifest_path(), |it| it.file.manifest_path())
+                .is_ok()
+        });
+        let is_gone =
+            |it: &ListedManifest| garbage.manifests.locations.contains(it.file.manifest_path());
+        let gone = Vec::from_iter(old.into_iter().filter(is_gone));
+        for_each_live_path(
+            before,
+            &gone,
+            may_be_missing,
+            |_| true,
+            |path| garbage.content.insert(&path),
+        )?;
+        garbage.spare_content(after, &kept, search)?;
+        Ok(garbage)
+    }
+
+    /// Spares what the snapshots of a later version of the table reach.
+    pub(crate) fn spare(&mut self, later: &Table) -> Result<()> {
+        let kept = self.spare_metadata(later, &BTreeSet::new())?;
+        self.spare_content(later, &kept, Search::Strict)
+    }
+
+    /// Returns the manifests of the remaining snapshots whose entries have not been looked at.
+    fn spare_metadata(
+        &mut self,
+        table: &Table,
+        expired: &BTreeSet<i64>,
+    ) -> Result<Vec<ListedManifest>> {
+        let remaining =
+            table.metadata().snapshots().iter().filter(|it| !expired.contains(&it.snapshot_id()));
+        let snapshots =
+            Vec::from_iter(remaining.filter(|it| self.seen_snapshots.insert(it.snapshot_id())));
+        snapshots.iter().filter_map(|it| it.manifest_list()).for_each(|it| self.lists.spare(it));
+        for (_, location) in
+            statistics_files(table.metadata())?.iter().filter(|it| !expired.contains(&it.0))
+        {
+            self.statistics.spare(location);
+        }
+        let mut manifests = manifests_of(table, &snapshots, false)?;
+        manifests
+            .retain(|manifest| self.seen_manifests.insert(manifest.file.manifest_path().into()));
+        manifests.iter().for_each(|manifest| self.manifests.spare(manifest.file.manifest_path()));
+        for candidates in [&mut self.manifests, &mut self.lists, &mut self.statistics] {
+            candidates.spare_look_alikes(table.storage());
+        }
+        Ok(manifests)
+    }
+
+    fn spare_content(
+        &mut self,
+        table: &Table,
+        manifests: &[ListedManifest],
+        search: Search,
+    ) -> Result<()> {
+        let (mut rest, mut at_once) = (manifests, 1);
+        while !rest.is_empty() && (search == Search::Strict || !self.content.locations.is_empty()) {
+            let (next, mut found);
+            ((next, rest), found) = (rest.split_at(at_once.min(rest.len())), Vec::new());
+            for_each_live_path(
+                table,
+                next,
+                false,
+                |it| self.content.may_have(it),
+                |it| found.push(it),
+            )?;
+            found.iter().for_each(|path| self.content.spare(path));
+            at_once = (2 * at_once).min(256);
+        }
+        self.content.spare_look_alikes(table.storage());
+        Ok(())
+    }
+
+    /// Deletes the files, and returns why some could not be. Those that lead to others go last.
+    pub(crate) fn delete(&self, storage: &dyn Storage) -> Vec<Error> {
+        let all = [&self.content, &self.statistics, &self.manifests, &self.lists];
+        all.into_iter().flat_map(|it| delete_all(storage, &Vec::from_iter(&it.locations))).collect()
+    }
+}
+
+/// Deletes files, several at once. One that is gone already is no failure.
+pub(crate) fn delete_all(storage: &dyn Storage, locations: &[&String]) -> Vec<Error> {
+    let (threads, mut failures) = (storage.concurrency(), Vec::new());
+    _ = for_each_in_order(
+        threads,
+        4 * threads,
+        locations,
+        |it| storage.delete(it),
+        |location, result| {
+            let failure = result.err().filter(|error| error.kind() != io::ErrorKind::NotFound);
+            failures.extend(failure.map(in_file(location)));
+            Ok(())
+        },
+    );
+    failures
+}
+
+/// Each file of statistics, after the id of its snapshot.
+pub(crate) fn statistics_files(table: &TableMetadata) -> Result<Vec<(i64, String)>> {
+    let of_columns =
+        table.statistics_files()?.into_iter().map(|it| (it.snapshot_id, it.statistics_path));
+    let of_partitions = table.partition_statistics_files()?.into_iter();
+    Ok(of_columns.chain(of_partitions.map(|it| (it.snapshot_id, it.statistics_path))).collect())
+}
+
+/// Every manifest of these snapshots once, in order of location.
+pub(crate) fn manifests_of(
+    table: &Table,
+    snapshots: &[&Snapshot],
+    may_be_missing: bool,
+) -> Result<Vec<ListedManifest>> {
+    let (threads, mut all) = (threads_for(table, snapshots), HashMap::new());
+    let read = |snapshot: &&Snapshot| unless_missing(table.manifests(snapshot), may_be_missing);
+    for_each_in_order(threads, 2 * threads, snapshots, read, |_, list| {
+        for manifest in list? {
+            if !all.contains_key(manifest.file.manifest_path()) {
+                all.insert(manifest.file.manifest_path().to_owned(), manifest);
+            }
+        }
+        Ok(())
+    })?;
+    let mut all = Vec::from_iter(all.into_values());
+    all.sort_unstable_by(|a, b| a.file.manifest_path().cmp(b.file.manifest_path()));
+    Ok(all)
+}
+
+/// Passes on the `wanted` paths of the live files in these manifests.
+pub(crate) fn for_each_live_path(
+    table: &Table,
+    manifests: &[ListedManifest],
+    may_be_missing: bool,
+    wanted: impl Fn(&str) -> bool + Sync,
+    mut take: impl FnMut(String),
+) -> Result<()> {
+    let read = |manifest: &ListedManifest| {
+        let mut paths = Vec::new();
+        let read = table.for_each_live_entry(manifest, |entry| {
+            paths.extend(
+                Some(entry.data_file().file_path()).filter(|it| wanted(it)).map(String::from),
+            );
+            Ok(())
+        });
+        unless_missing(read.map(|()| paths), may_be_missing)
+    };
+    let threads = threads_for(table, manifests);
+    for_each_in_order(threads, 2 * threads, manifests, read, |_, paths| {
+        paths?.into_iter().for_each(&mut take);
+        Ok(())
+    })
+}
+
+/// A streaming writer's few small files are read sooner than threads would start.
+fn threads_for<T>(table: &Table, files: &[T]) -> usize {
+    table.storage().concurrency().max(if files.len() > 32 { cores() } else { 1 })
+}
+
+fn unless_missing<T>(result: Result<Vec<T>>, may_be_missing: bool) -> Result<Vec<T>> {
+    match result {
+        Err(error) if may_be_missing && error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        result => result,
+    }
+}
