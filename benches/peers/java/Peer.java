@@ -26,6 +26,8 @@ public final class Peer {
           case "plan" -> TableJobs.plan(task);
           case "append" -> TableJobs.append(task);
           case "remove" -> TableJobs.remove(task);
+          case "expire" -> TableJobs.expire(task);
+          case "rewrite" -> TableJobs.rewrite();
           default -> throw new IllegalArgumentException("no such job: " + task.get("job"));
         };
     System.out.println(json.writeValueAsString(Map.of("version", IcebergBuild.version())));

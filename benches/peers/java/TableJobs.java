@@ -10,6 +10,7 @@ import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.function.Consumer;
 import org.apache.iceberg.io.FileIO;
+import org.apache.iceberg.relocated.com.google.common.collect.Iterables;
 import org.apache.iceberg.shaded.com.fasterxml.jackson.databind.JsonNode;
 import org.apache.iceberg.util.ThreadPools;
 
@@ -70,6 +71,22 @@ final class TableJobs {
       }
     }
     throw new IllegalArgumentException("the table has no file " + path);
+  }
+
+  static Peer.Play expire(JsonNode task) {
+    return round -> {
+      Table table = FolderTable.open(round.get("folder").asText() + "/metadata/v1.metadata.json");
+      long before = Iterables.size(table.snapshots());
+      int kept = task.get("retain_last").asInt();
+      table.expireSnapshots().expireOlderThan(Long.MAX_VALUE).retainLast(kept).commit();
+      return Map.of("expired", before - Iterables.size(table.snapshots()));
+    };
+  }
+
+  static Peer.Play rewrite() {
+    return commit(
+        table ->
+            table.rewriteManifests().clusterBy(it -> it.partition().get(0, Object.class)).commit());
   }
 
   private static Peer.Play commit(Consumer<Table> change) {

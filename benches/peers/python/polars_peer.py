@@ -1,8 +1,5 @@
 """Polars' native planner. Explaining a query plans it, and opens no data file."""
 
-# Only the scoreboard installs Polars.
-# mypy: disable-error-code="import-not-found"
-
 import os
 import re
 from datetime import UTC, datetime, timedelta
@@ -29,8 +26,6 @@ def main() -> None:
         query = pl.scan_iceberg(StaticTable.from_metadata(task["metadata"]))
         if "order_id" in turn:
             query = query.filter(pl.col("order_id") == turn["order_id"])
-        if "order_ids" in turn:
-            query = query.filter(pl.col("order_id").is_in(turn["order_ids"]))
         if "customers_below" in turn:
             query = query.filter(pl.col("customer_id") < turn["customers_below"])
         if "ts" in turn:

@@ -4,6 +4,7 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
+use crate::protocol::Task;
 use crate::workload::Result;
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -55,14 +56,15 @@ impl Library {
         matches!(self, Self::Iceberg | Self::PyIceberg)
     }
 
-    pub(crate) fn command(self) -> Result<Command> {
+    pub(crate) fn command(self, task: &Task) -> Result<Command> {
         let script = |name| format!("{}/python/{name}_peer.py", env!("CARGO_MANIFEST_DIR"));
-        let (polars, pyiceberg) = (script("polars"), script("pyiceberg"));
+        let [polars, pyiceberg, package] = ["polars", "pyiceberg", "package"].map(script);
         let (program, arguments) = match self {
             // The collector that costs the least CPU time. `run` sets the class path.
             Self::Java => ("java".into(), ["-XX:+UseSerialGC", "org.apache.iceberg.Peer"]),
             Self::Polars => ("python".into(), ["-B", &polars]),
             Self::PyIceberg => ("python".into(), ["-B", &pyiceberg]),
+            _ if matches!(task, Task::Python { .. }) => ("python".into(), ["-B", &package]),
             _ => (std::env::current_exe()?, ["--serve", self.name()]),
         };
         let mut command = Command::new(program);

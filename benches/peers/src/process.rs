@@ -31,7 +31,8 @@ pub(crate) struct Process {
 
 impl Process {
     pub(crate) fn start(library: Library, task: &Task) -> Result<(Self, Ready)> {
-        let mut child = library.command()?.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let mut child =
+            library.command(task)?.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
         let input = child.stdin.take().ok_or("no pipe")?;
         let output = BufReader::new(child.stdout.take().ok_or("no pipe")?);
         let mut process = Self { child, input, output };

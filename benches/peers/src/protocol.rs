@@ -41,6 +41,24 @@ pub(crate) enum Task {
     Append { manifests: Vec<PathBuf>, flush: bool },
     /// The same for removing a file.
     Remove(Remove),
+    /// Open the table in the round's folder, expire all but this many snapshots, delete their files,
+    /// and answer with the number `expired`.
+    Expire { retain_last: u32 },
+    /// The same table: rewrite its manifests by partition, and answer with its `files` and `rows`.
+    Rewrite,
+    /// The same table: make this many commits that each add a file and expire old snapshots, and
+    /// answer with its `files`.
+    Stream { commits: u64 },
+    /// Plan as for [`Task::Plan`], through this crate's Python package.
+    Python { way: PythonWay, metadata: PathBuf, workers: usize },
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum PythonWay {
+    PyIceberg,
+    Arrow,
+    Dask,
 }
 
 /// The last three settings are only for this crate.

@@ -16,7 +16,7 @@ const START: &str = "<!-- scoreboard: ";
 const END: &str = "<!-- end -->";
 
 /// What the README says, the job, and the index of this crate's row in it.
-const HEADLINES: [(&str, &str, usize); 8] = [
+const HEADLINES: [(&str, &str, usize); 9] = [
     ("Decode 100,000 files with all their statistics", "decode/typical/deflate", 0),
     ("Write their manifests", "write/typical", 0),
     ("Append one file to them, flushed to disk", "commit/typical/append", 0),
@@ -25,6 +25,7 @@ const HEADLINES: [(&str, &str, usize); 8] = [
     ("The same from an index, in a new process, by a clustered column", "index/million/column", 1),
     ("The same by a column that is not clustered", "index/million/scattered", 1),
     ("That again with a warm cache and no index", "index/million/scattered", 2),
+    ("PyIceberg's `plan_files` of 100,000 files, with this package", "python/typical/all", 0),
 ];
 
 fn path(name: &str) -> PathBuf {

@@ -69,6 +69,10 @@ fn peer<P: Peer>(task: Task) -> Result<()> {
             commit::<P>(P::appender(read(&manifests)?.concat(), flush)?)
         }
         Task::Remove(remove) => commit::<P>(P::remover(remove)?),
+        Task::Expire { retain_last } => commit::<P>(|folder| Ours::expire(folder, retain_last)),
+        Task::Rewrite => commit::<P>(Ours::rewrite),
+        Task::Stream { commits } => commit::<P>(Ours::streamer(commits)?),
+        Task::Python { .. } => Err("that job is for Python".into()),
     }
 }
 

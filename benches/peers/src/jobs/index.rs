@@ -17,20 +17,21 @@ use crate::workload::Result;
 use crate::workload::storage::Distant;
 
 /// This crate without help, from its index and from its cache, beside the peers with their caches.
-pub(super) fn plan(table: &Table, filter: Filter) -> Result<Entry<'_>> {
+pub(super) fn plan(table: &Table, filter: Filter, has_peers: bool) -> Result<Entry<'_>> {
     check_tasks(table, filter)?;
-    let mut caption = filter.caption(table)?;
+    let caption = filter.caption(table)?;
     let mut contenders = vec![
         contender(Ours, "plain", table, plain(table), filter)?,
         from_index(table, plain(table), filter, &table.index()?.note)?,
     ];
-    for library in [Ours, Polars, Java] {
-        if (library, filter) == (Java, Filter::InList) {
-            caption += " Java Iceberg is skipped, since it prunes by no list of over 200 values.";
-        } else {
-            let warm = Plan { cache: true, ..plain(table) };
-            contenders.push(contender(library, "warm cache", table, warm, filter)?);
-        }
+    for library in [Ours, Polars, Java].into_iter().filter(|it| has_peers || !it.is_peer()) {
+        contenders.push(contender(
+            library,
+            "warm cache",
+            table,
+            Plan { cache: true, ..plain(table) },
+            filter,
+        )?);
     }
     Ok((contenders, caption))
 }

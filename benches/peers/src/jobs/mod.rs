@@ -5,7 +5,9 @@ mod commit;
 mod decode;
 mod filter;
 mod index;
+mod maintain;
 mod plan;
+mod python;
 mod table;
 mod write;
 
@@ -76,7 +78,13 @@ pub(crate) fn all() -> Vec<Job> {
         ("million/vectors", &vectors, Filter::Column),
         ("tiny/column", &tiny, Filter::Column),
     ] {
-        jobs.push(table.job(format!("index/{name}"), Cpu, move |table| index::plan(table, filter)));
+        // The peers' times hardly depend on the filter, and each job would take them minutes.
+        let has_peers = matches!(name, "million/column" | "million/scattered" | "tiny/column");
+        jobs.push(
+            table.job(format!("index/{name}"), Cpu, move |table| {
+                index::plan(table, filter, has_peers)
+            }),
+        );
     }
     jobs.push(million.job("index/million/distant".into(), Wall, index::distant));
     jobs.push(million.job("indexing/million".into(), Cpu, index::build));
@@ -94,6 +102,18 @@ pub(crate) fn all() -> Vec<Job> {
         let name = format!("commit/{shape}/{}", change.name());
         jobs.push(table.job(name, measure, move |table| commit::enter(table, change)));
     }
+
+    let nothing = Lazy::new(|| Ok(()));
+    jobs.push(nothing.job("maintain/expire".into(), Cpu, maintain::expire));
+    jobs.push(typical.job("maintain/rewrite-typical".into(), Cpu, maintain::rewrite));
+    jobs.push(nothing.job("maintain/stream".into(), Cpu, maintain::stream));
+
+    for filter in [Filter::Column, Filter::None] {
+        let name = format!("python/typical/{}", filter.name());
+        jobs.push(typical.job(name, Cpu, move |table| python::pyiceberg(table, filter)));
+    }
+    jobs.push(million.job("python/million/arrow".into(), Cpu, python::arrow));
+    jobs.push(million.job("dask/million".into(), Wall, python::dask));
     jobs
 }
 

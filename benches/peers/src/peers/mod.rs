@@ -16,7 +16,7 @@ use iceberg_manifest::{FileHeader, write_manifest};
 pub(crate) use self::apache_avro::ApacheAvro;
 pub(crate) use self::arrow_avro::ArrowAvro;
 pub(crate) use self::iceberg::Iceberg;
-pub(crate) use self::ours::{Ours, filter_of, index_at};
+pub(crate) use self::ours::{Ours, filter_of, index_at, keeping};
 pub(crate) use self::serde_avro_fast::SerdeAvroFast;
 use crate::protocol::{Answer, Plan, Remove, Round};
 use crate::workload::digest::{Digest, Sum};

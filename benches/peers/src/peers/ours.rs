@@ -2,9 +2,11 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use iceberg_manifest::changes::Start;
 use iceberg_manifest::index::{Index, IndexOptions};
+use iceberg_manifest::maintain::{self, ExpireOptions, MetadataUpdate};
 use iceberg_manifest::stats::{Estimate, StatisticsOptions};
 use iceberg_manifest::{
     Catalog, Column, DirectoryCatalog, Expr, LocalStorage, ManifestCache, ManifestReader,
@@ -15,7 +17,7 @@ use super::{Committer, Peer, Planner, Writer};
 use crate::protocol::{Answer, Plan, Remove, Round};
 use crate::workload::digest::{self, Digest, Sum};
 use crate::workload::storage::{Distant, Unflushed};
-use crate::workload::{Result, Sample};
+use crate::workload::{File, Result, Sample, TINY, Workload};
 
 const CACHE_BYTES: usize = 300_000_000;
 
@@ -86,7 +88,7 @@ impl Peer for Ours {
     }
 }
 
-/// The jobs that no peer has.
+/// The jobs that no other Rust library has.
 impl Ours {
     pub(crate) fn maximum(metadata: &Path, index: Option<&Path>) -> Result<Answer> {
         let table = Table::open(metadata)?;
@@ -99,6 +101,46 @@ impl Ours {
             }
             _ => Err(format!("not exact: {total:?}").into()),
         }
+    }
+
+    pub(crate) fn expire(folder: &Path, retain_last: u32) -> Result<Answer> {
+        let ((catalog, id), options) = (catalog_of(folder, false)?, keeping(retain_last));
+        let expiry = maintain::expire_snapshots(&catalog, &id, &options)?;
+        Ok(Answer::of("expired", expiry.snapshots.len() as u64))
+    }
+
+    pub(crate) fn rewrite(folder: &Path) -> Result<Answer> {
+        let (catalog, id) = catalog_of(folder, false)?;
+        let summary = maintain::rewrite_manifests(&catalog, &id, &Default::default())?
+            .ok_or("no snapshot")?
+            .summary();
+        Answer::totals(|key| summary.get(key))
+    }
+
+    pub(crate) fn streamer(commits: u64) -> Result<Committer> {
+        let files = Vec::from_iter(
+            Workload::new(TINY, 1.0)?.manifests().flat_map(|it| it.files).take(commits as usize),
+        );
+        Ok(Box::new(move |folder| {
+            let expiry = MetadataUpdate::new().expire(keeping(100));
+            Ok(Answer::of("files", Self::append_each(folder, &files, &expiry)?))
+        }))
+    }
+
+    /// Commits each file by itself, under a new path, and returns how many the table then has.
+    pub(crate) fn append_each(
+        folder: &Path,
+        files: &[File],
+        update: &MetadataUpdate,
+    ) -> Result<u64> {
+        let ((catalog, id), mut total) = (catalog_of(folder, false)?, 0);
+        for file in files {
+            let mut tx = SnapshotTransaction::new();
+            let path = format!("{}-{:x}", file.path, fastrand::u64(..));
+            tx.add_file(file.to_data_file().with_file_path(path)).update_metadata(update.clone());
+            total = catalog.commit_transaction(&id, tx)?.summary()["total-data-files"].parse()?;
+        }
+        Ok(total)
     }
 
     pub(crate) fn changes(metadata: &Path) -> Result<Answer> {
@@ -126,13 +168,20 @@ pub(crate) fn filter_of(round: &Round) -> Expr {
 }
 
 fn committer(tx: SnapshotTransaction, flush: bool) -> Committer {
-    let storage: Arc<dyn Storage> =
-        if flush { Arc::new(LocalStorage::new()) } else { Arc::new(Unflushed::default()) };
     Box::new(move |folder| {
-        let (warehouse, name) =
-            folder.to_str().and_then(|it| it.rsplit_once('/')).ok_or("no name")?;
-        let catalog = DirectoryCatalog::new(Arc::clone(&storage), warehouse);
-        let summary = catalog.commit_transaction(&TableId::new([], name), tx.clone())?.summary();
+        let (catalog, id) = catalog_of(folder, flush)?;
+        let summary = catalog.commit_transaction(&id, tx.clone())?.summary();
         Answer::totals(|key| summary.get(key))
     })
+}
+
+fn catalog_of(folder: &Path, flush: bool) -> Result<(DirectoryCatalog, TableId)> {
+    let storage: Arc<dyn Storage> =
+        if flush { Arc::new(LocalStorage::new()) } else { Arc::new(Unflushed::default()) };
+    let (warehouse, name) = folder.to_str().and_then(|it| it.rsplit_once('/')).ok_or("no name")?;
+    Ok((DirectoryCatalog::new(storage, warehouse), TableId::new([], name)))
+}
+
+pub(crate) fn keeping(snapshots: u32) -> ExpireOptions {
+    ExpireOptions::new().max_age(Duration::ZERO).retain_last(snapshots)
 }

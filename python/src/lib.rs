@@ -1,0 +1,38 @@
+//! The native half of the Python package, on the crate's public API alone. The Python half documents
+//! it, and `_native.pyi` has its types.
+
+// Each file imports only those above it.
+mod error;
+mod values;
+
+mod blocking;
+mod file_io;
+
+mod task;
+
+mod streams;
+
+mod pyiceberg;
+mod request;
+
+mod table;
+
+mod transaction;
+
+mod catalog;
+
+#[pyo3::pymodule]
+mod _native {
+    #[pymodule_export]
+    use super::catalog::Catalog;
+    #[pymodule_export]
+    use super::pyiceberg::{LazyMetrics, plan_files};
+    #[pymodule_export]
+    use super::streams::Batches;
+    #[pymodule_export]
+    use super::table::Table;
+    #[pymodule_export]
+    use super::task::{Change, DeleteFile, Task};
+    #[pymodule_export]
+    use super::transaction::Transaction;
+}
