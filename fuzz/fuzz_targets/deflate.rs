@@ -2,4 +2,6 @@
 //! the same bytes in zlib, libdeflate and zlib-rs.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|input: &[u8]| _ = iceberg_manifest_fuzz::deflate::check(input));
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    iceberg_manifest_fuzz::deflate::check(input);
+});

@@ -12,10 +12,10 @@ from ._errors import (
     IcebergError,
     IcebergWarning,
     InvalidInputError,
-    IoError,
     LimitError,
     LostRaceError,
     NotFoundError,
+    StorageError,
     UnsupportedError,
 )
 from ._native import Change, DeleteFile, Task
@@ -35,7 +35,7 @@ __all__ = [
     "IcebergWarning",
     "IndexReport",
     "InvalidInputError",
-    "IoError",
+    "StorageError",
     "LimitError",
     "LostRaceError",
     "NotFoundError",

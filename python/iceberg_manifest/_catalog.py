@@ -83,16 +83,17 @@ class RestCatalog:
         named = {"warehouse": warehouse, "token": token, "credential": credential}
         merged = dict(properties or {}) | {key: it for key, it in named.items() if it is not None}
         self._rest = Rest(uri, merged, dict(storage_options or {}), timeout)
-        self._inner = self._rest.catalog
+        # Connecting now raises for a wrong address or credential.
+        _ = self._rest.catalog
 
     def list_namespaces(self, parent: Name = ()) -> list[tuple[str, ...]]:
         """The namespaces directly in `parent`, or at the top."""
-        return [tuple(levels) for levels in self._inner.list_namespaces(_parts(parent))]
+        return [tuple(levels) for levels in self._rest.catalog.list_namespaces(_parts(parent))]
 
     def list_tables(self, namespace: Name) -> list[tuple[str, ...]]:
         """The full name of each table in a namespace."""
         levels = _parts(namespace)
-        return [(*levels, name) for name in self._inner.list_tables(levels)]
+        return [(*levels, name) for name in self._rest.catalog.list_tables(levels)]
 
     def load_table(self, name: Name) -> Table:
         """The table with a name such as `shop.orders`."""

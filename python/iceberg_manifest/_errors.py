@@ -27,7 +27,7 @@ class NotFoundError(IcebergError, LookupError):
     """A file, table, snapshot or ref does not exist."""
 
 
-class IoError(IcebergError, OSError):
+class StorageError(IcebergError, OSError):
     """Reading or writing failed, or a server refused access."""
 
 

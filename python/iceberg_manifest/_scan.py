@@ -64,7 +64,11 @@ def items(batches: "_native.Batches[T]") -> Iterator[T]:
 class Plan:
     """The tasks of a scan: iterate it, or give it to `pyarrow.table`, `polars.DataFrame` or DuckDB.
 
-    Manifests are read as the tasks are taken, and anew each time.
+    Manifests are read as the tasks are taken, and anew each time. The stream has `file_path`,
+    `file_format`, `file_size_in_bytes`, `row_count` (a task's `record_count`), `spec_id`,
+    `partition`, `sequence_number`, `first_row_id`, `sort_order_id`, `split_offsets`,
+    `key_metadata` and `deletes`. Each chosen column adds `NAME_min`, `NAME_max` and
+    `NAME_null_count`, and residuals add `residual`.
     """
 
     def __init__(self, table: _native.Table, request: Request, shard: bytes | None = None) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any, Literal
 
 from . import _native
-from ._errors import InvalidInputError
+from ._errors import CommitStateUnknownError, InvalidInputError
 from ._native import Change, Task
 from ._results import ColumnStatistics, Estimate, IndexReport, Snapshot, Statistics
 from ._scan import Plan, Request, SnapshotChoice, items, milliseconds, names
@@ -17,7 +17,8 @@ from ._source import Location, Source, locations, resolved
 class Table:
     """One version of a table. Get it from `open`, `create` or `RestCatalog.load_table`.
 
-    It moves to the newest version on `refresh`, and after its own commits.
+    It moves to the newest version on `refresh`, and after its own commits. A pickled copy loads
+    the newest version.
     """
 
     def __init__(self, source: Source, native: _native.Table | None = None) -> None:
@@ -107,14 +108,14 @@ class Table:
         snapshot: SnapshotChoice = None,
         *,
         columns: str | Iterable[str] = (),
-        bytes: bool = False,
+        sizes: bool = False,
     ) -> Statistics:
         """Counts, and the minimums and maximums of `columns`, from metadata alone.
 
-        The size of the files may be unknown unless `bytes` is set.
+        The size of the files may be unknown unless `sizes` is set.
         """
         files, rows, size, by_column = self._inner.statistics(
-            Request(filter, snapshot, names(columns)), bytes
+            Request(filter, snapshot, names(columns)), sizes
         )
         return Statistics(
             Estimate(*files),
@@ -129,15 +130,15 @@ class Table:
     def changes(
         self,
         after: int | None = None,
-        snapshot: SnapshotChoice = None,
+        until: SnapshotChoice = None,
         *,
         filter: str | None = None,
     ) -> Iterator[Change]:
-        """What changed after the snapshot with the id `after`, up to `snapshot`, oldest first.
+        """What changed after the snapshot with the id `after`, up to `until`, oldest first.
 
         Without `after`, the oldest snapshot adds all its files.
         """
-        return items(self._inner.changes(Request(filter, snapshot, []), after))
+        return items(self._inner.changes(Request(filter, until, []), after))
 
     def update_index(
         self, columns: str | Iterable[str] | None = None, *, rebuild: bool = False
@@ -181,9 +182,13 @@ class Table:
         if isinstance(older_than, timedelta):
             older_than = datetime.now(timezone.utc) - older_than
         catalog, name = self._source.catalog()
-        self._is_stale = True
         time = None if older_than is None else milliseconds(older_than)
-        return catalog.expire_snapshots(name, time, retain_last)
+        expired = catalog.expire_snapshots(name, time, retain_last)
+        self._is_stale = True
+        return expired
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Table, (self._source.newest(),)
 
     def __repr__(self) -> str:
         return f"Table({self._loaded.location!r})"
@@ -192,7 +197,8 @@ class Table:
 class Transaction:
     """Files to add and remove, and rows to delete, in one snapshot.
 
-    As a context manager, it commits at the end of a block that raises nothing.
+    As a context manager, it commits at the end of a block that raises nothing. A file that is
+    named by its task is found faster, and conflicts are judged from the snapshot that was planned.
     """
 
     def __init__(self, table: Table, native: _native.Transaction) -> None:
@@ -206,12 +212,12 @@ class Transaction:
         return self._unsent
 
     def add_parquet(self, files: Location | Iterable[Location]) -> None:
-        """Adds Parquet files where they lie. Their footers give their metrics and partitions."""
+        """Adds Parquet files, or local folders of them, where they lie. Only footers are read."""
         self._inner.add_parquet(locations(files))
 
     def remove_file(self, file: Location | Task) -> None:
-        """Removes a data file, with its deletion vector. A task is found faster than a path."""
-        self._inner.remove_file(file if isinstance(file, Task | str) else resolved(file))
+        """Removes a data file, with its deletion vector. Prefer a task to a path."""
+        self._inner.remove_file(_chosen(file))
 
     def remove_where(self, filter: str) -> None:
         """Removes the files whose rows all match. If one may match in part, the commit fails."""
@@ -226,11 +232,11 @@ class Transaction:
         rows = [operator.index(position) for position in positions]
         if not all(0 <= row < 1 << 63 for row in rows):
             raise InvalidInputError("the position of a row is from 0 to 2**63 - 1")
-        self._inner.delete_rows(file if isinstance(file, Task | str) else resolved(file), rows)
+        self._inner.delete_rows(_chosen(file), rows)
 
-    def upgrade(self, format_version: int) -> None:
+    def upgrade_format_version(self, format_version: int) -> None:
         """Raises the table's format version in the same commit, which cannot be undone."""
-        self._inner.upgrade(format_version)
+        self._inner.upgrade_format_version(format_version)
 
     def commit(self) -> Snapshot:
         """Commits, and returns the new snapshot. A lost race is tried again.
@@ -238,8 +244,14 @@ class Transaction:
         After `KeyboardInterrupt` the commit goes on in the background, so its outcome is unknown.
         """
         (catalog, name), native = self._table._source.catalog(), self._inner
-        self._unsent, self._table._is_stale = None, True
-        return Snapshot(*catalog.commit(name, native))
+        self._unsent = None
+        try:
+            snapshot = Snapshot(*catalog.commit(name, native))
+        except (CommitStateUnknownError, KeyboardInterrupt):
+            self._table._is_stale = True
+            raise
+        self._table._is_stale = True
+        return snapshot
 
     def __enter__(self) -> "Transaction":
         return self
@@ -247,3 +259,12 @@ class Transaction:
     def __exit__(self, kind: type[BaseException] | None, *_: object) -> None:
         if kind is None and self._unsent is not None:
             self.commit()
+
+
+def _chosen(file: Location | Task) -> str | Task:
+    """An absolute path must keep the spelling that the table has."""
+    return (
+        file
+        if isinstance(file, Task) or (isinstance(file, str) and file.startswith("/"))
+        else resolved(file)
+    )

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from ._catalog import open
-from ._errors import InvalidInputError
+from ._errors import IcebergError, InvalidInputError
 from ._scan import Plan, Request, SnapshotChoice, names
 from ._source import InFolder, Location, Source
 from ._table import Table
@@ -70,7 +70,12 @@ def _plan_shard(
     shard: bytes | None, source: Source, request: Request, empty: pd.DataFrame
 ) -> pd.DataFrame:
     """The table is loaded only for its storage. The shard has the snapshot's manifests."""
-    return empty if shard is None else _to_pandas(pa.table(Plan(source.load(), request, shard)))
+    if shard is None:
+        return empty
+    try:
+        return _to_pandas(pa.table(Plan(source.load(), request, shard)))
+    except pa.ArrowException as error:
+        raise IcebergError(str(error)) from None
 
 
 def _to_pandas(tasks: pa.Table) -> pd.DataFrame:

@@ -4,6 +4,7 @@ PyIceberg has no hook for a planner, so this relies on private parts of the rele
 With any other, and for any scan that it cannot serve, it warns and lets PyIceberg plan.
 """
 
+import atexit
 import json
 import os
 import warnings
@@ -33,7 +34,7 @@ _own_planner: Callable[[DataScan], Iterable[FileScanTask]] = getattr(
     DataScan, _HOOK, DataScan.plan_files
 )
 _STOCK_FILE_IO = {"pyiceberg.io.pyarrow", "pyiceberg.io.fsspec"}
-_OPERATORS = {
+_OPERATORS: dict[type, str] = {
     e.BoundEqualTo: "in",
     e.BoundNotEqualTo: "not-in",
     e.BoundIn: "in",
@@ -51,6 +52,7 @@ _OPERATORS = {
 }
 
 getattr(Mapping, "register")(_native.LazyMetrics)  # noqa: B009
+atexit.register(_native.finish_reads)
 
 
 class FallbackWarning(IcebergWarning):
@@ -58,7 +60,7 @@ class FallbackWarning(IcebergWarning):
 
 
 def install() -> None:
-    """Makes every PyIceberg scan in this process use `plan_files`, unless its catalog plans it."""
+    """Makes each `Table.scan()` in this process use `plan_files`, unless its catalog plans it."""
     if pyiceberg.__version__.startswith(_KNOWN_RELEASE):
         setattr(DataScan, _HOOK, plan_files)
     else:
@@ -72,15 +74,17 @@ def uninstall() -> None:
 
 
 def plan_files(scan: DataScan) -> list[FileScanTask]:
-    """The tasks of `scan.plan_files()`, less any that provably have no matching row."""
+    """The tasks of `scan.plan_files()`, pruned by this package's rules instead of PyIceberg's."""
     try:
         return _plan(scan)
     except Warning:
         raise
     except Exception as error:
-        # If the scan itself is at fault, PyIceberg goes on to raise its usual error.
-        _warn(error)
-    return list(_own_planner(scan))
+        why = error
+    # If the scan itself is at fault, PyIceberg raises its usual error here.
+    tasks = list(_own_planner(scan))
+    _warn(why)
+    return tasks
 
 
 def _warn(why: Exception) -> None:
@@ -165,7 +169,7 @@ def _filter(bound: Any) -> tuple[Any, ...]:
         )
     if type(bound) not in _OPERATORS or type(bound.term) is not e.BoundReference:
         raise UnsupportedError(f"the filter has a {type(bound).__name__} that is not known here")
-    field = bound.term.field
+    field: Any = bound.term.field
     literals = [bound.literal] if hasattr(bound, "literal") else getattr(bound, "literals", [])
     values = [to_bytes(field.field_type, literal.value) for literal in literals]
     return (_OPERATORS[type(bound)], field.field_id, values)

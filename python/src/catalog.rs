@@ -143,7 +143,14 @@ impl Catalog {
             SnapshotTransaction::new().add_parquet(&definition.to_metadata("trial")?, &files)?;
             let table = match kind {
                 Kind::Directory(catalog) => catalog.create_table(&table_id(&name)?, &definition),
-                Kind::Rest(catalog) => catalog.create_table(&table_id(&name)?, &definition),
+                Kind::Rest(catalog) => {
+                    // The catalog may have given the columns other ids than the files have.
+                    let table = catalog.create_table(&table_id(&name)?, &definition)?;
+                    match SnapshotTransaction::new().add_parquet(table.metadata(), &files) {
+                        Ok(_) => Ok(table),
+                        Err(error) => catalog.drop_table(&table_id(&name)?).and(Err(error)),
+                    }
+                }
             };
             Ok(Table(Arc::new(table?)))
         })
@@ -155,7 +162,7 @@ impl Catalog {
         name: Vec<String>,
         transaction: &Transaction,
     ) -> PyResult<SnapshotFields> {
-        let transaction = transaction.inner.clone();
+        let transaction = transaction.with(py, |it| it.clone());
         self.run(py, move |it| {
             Ok(snapshot_fields(&it.any().commit_transaction(&table_id(&name)?, transaction)?))
         })

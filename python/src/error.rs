@@ -14,7 +14,7 @@ pub(crate) fn to_python(py: Python<'_>, error: &Error) -> PyErr {
         ErrorKind::Limit => "LimitError",
         ErrorKind::InvalidInput => "InvalidInputError",
         ErrorKind::NotFound => "NotFoundError",
-        ErrorKind::Io => "IoError",
+        ErrorKind::Io => "StorageError",
         ErrorKind::Conflict => "ConflictError",
         ErrorKind::LostRace => "LostRaceError",
         ErrorKind::CommitStateUnknown => "CommitStateUnknownError",

@@ -1,10 +1,20 @@
 //! Storage that reads through a Python function, and so with the credentials of a PyIceberg `FileIO`.
 
 use std::io;
+use std::sync::{PoisonError, RwLock};
 
 use iceberg_manifest::Storage;
 use pyo3::exceptions::PyFileNotFoundError;
 use pyo3::prelude::*;
+
+/// Each read holds this shared. Python aborts if it ends while a thread of ours is inside it.
+static IS_RUNNING: RwLock<bool> = RwLock::new(true);
+
+/// Waits for the reads of plans that were abandoned, and refuses further ones.
+#[pyfunction]
+pub(crate) fn finish_reads(py: Python<'_>) {
+    py.detach(|| *IS_RUNNING.write().unwrap_or_else(PoisonError::into_inner) = false);
+}
 
 /// The function takes a location, and an offset and length or `None` for the whole file.
 #[derive(Debug)]
@@ -22,7 +32,10 @@ impl FileIo {
                 false => io::Error::other(error.to_string()),
             })
         };
-        Python::try_attach(read).unwrap_or_else(|| Err(io::Error::other("Python is shutting down")))
+        let is_running = IS_RUNNING.read().unwrap_or_else(PoisonError::into_inner);
+        is_running
+            .then(|| Python::attach(read))
+            .unwrap_or_else(|| Err(io::Error::other("Python is shutting down")))
     }
 }
 

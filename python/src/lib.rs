@@ -26,6 +26,8 @@ mod _native {
     #[pymodule_export]
     use super::catalog::Catalog;
     #[pymodule_export]
+    use super::file_io::finish_reads;
+    #[pymodule_export]
     use super::pyiceberg::{LazyMetrics, plan_files};
     #[pymodule_export]
     use super::streams::Batches;

@@ -110,9 +110,16 @@ pub(crate) fn plan_files<'py>(
     })?;
     warn(py, &warnings)?;
 
-    let mut builder = Builder::new(parts)?;
+    // The collector would walk the new objects again and again, which takes longer than all the rest.
+    let (mut builder, collector) = (Builder::new(parts)?, py.import("gc")?);
+    let was_collecting = collector.call_method0("isenabled")?.is_truthy()?;
+    collector.call_method0("disable")?;
     let tasks = tasks.iter().filter(|task| task.data_file().record_count() != 0);
-    tasks.map(|task| py.check_signals().and_then(|()| builder.task(task))).collect()
+    let objects = tasks.map(|task| py.check_signals().and_then(|()| builder.task(task))).collect();
+    if was_collecting {
+        collector.call_method0("enable")?;
+    }
+    objects
 }
 
 fn add_leaf_ids(field: &Field, ids: &mut Vec<i32>) {

@@ -95,7 +95,13 @@ impl Table {
     fn tasks(&self, py: Python<'_>, request: Request) -> PyResult<Batches> {
         let ((interest, storage), table) = (self.storage(), Arc::clone(&self.0));
         let tasks = py.detach(|| request.scan(&self.0)?.plan_with(storage)).or_raise(py)?;
-        Ok(Batches::new(tasks, Tasks::report, move |task| Task(task, Arc::clone(&table)), interest))
+        let snapshot_id = tasks.report().snapshot_id;
+        Ok(Batches::new(
+            tasks,
+            Tasks::report,
+            move |task| Task(task, Arc::clone(&table), snapshot_id),
+            interest,
+        ))
     }
 
     #[pyo3(signature = (request, after))]

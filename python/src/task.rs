@@ -12,7 +12,12 @@ use crate::{blocking, values};
 
 /// A data file that may hold matching rows, and the deletes to apply to it.
 #[pyclass(frozen, module = "iceberg_manifest")]
-pub(crate) struct Task(pub(crate) FileScanTask, pub(crate) Arc<Table>);
+pub(crate) struct Task(
+    pub(crate) FileScanTask,
+    pub(crate) Arc<Table>,
+    /// The snapshot that was read.
+    pub(crate) Option<i64>,
+);
 
 #[pymethods]
 impl Task {
@@ -26,6 +31,7 @@ impl Task {
         self.0.data_file().file_format().to_string()
     }
 
+    /// The rows before deletes.
     #[getter]
     fn record_count(&self) -> i64 {
         self.0.data_file().record_count()
@@ -41,6 +47,7 @@ impl Task {
         self.0.data_file().spec_id()
     }
 
+    /// The value of each partition field. A timestamp in nanoseconds is an int.
     #[getter]
     fn partition<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (spec, named) =
@@ -68,6 +75,7 @@ impl Task {
         self.0.data_file().split_offsets().map(Vec::from_iter)
     }
 
+    /// What is left of the filter for this file, if the plan asked for residuals.
     #[getter]
     fn residual(&self) -> Option<String> {
         self.0.residual().map(ToString::to_string)
@@ -151,6 +159,7 @@ pub(crate) struct Change(pub(crate) changes::Change, pub(crate) Arc<Table>);
 
 #[pymethods]
 impl Change {
+    /// `added`, `removed` or `rows_deleted`.
     #[getter]
     fn kind(&self) -> String {
         self.0.kind().to_string()
@@ -161,16 +170,19 @@ impl Change {
         self.0.snapshot_id()
     }
 
+    /// The file as it was before a removal, and otherwise as it is afterwards.
     #[getter]
     fn task(&self) -> Task {
-        Task(self.0.task().clone(), Arc::clone(&self.1))
+        Task(self.0.task().clone(), Arc::clone(&self.1), Some(self.0.snapshot_id()))
     }
 
+    /// If rows were deleted, the deletes that the file had before.
     #[getter]
     fn old_deletes(&self) -> Vec<DeleteFile> {
         self.0.old_deletes().map(DeleteFile::of).collect()
     }
 
+    /// If rows were deleted, how many, unless delete files hide that.
     #[getter]
     fn deleted_rows(&self) -> Option<u64> {
         self.0.deleted_rows()

@@ -1,20 +1,51 @@
 //! A transaction while Python describes it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use iceberg_manifest::maintain::MetadataUpdate;
 use iceberg_manifest::parquet::ParquetFile;
-use iceberg_manifest::{DeletionVector, Isolation, SnapshotTransaction};
+use iceberg_manifest::{DeletionVector, FileRef, Isolation, SnapshotTransaction};
 use pyo3::prelude::*;
 
 use crate::blocking::{self, Interest};
 use crate::error::OrRaise;
 use crate::table::{Options, Table};
 
-#[pyclass]
+#[pyclass(frozen)]
 pub(crate) struct Transaction {
-    pub(crate) inner: SnapshotTransaction,
+    /// With it, the oldest snapshot that any of its tasks came from.
+    state: Mutex<(SnapshotTransaction, Option<i64>)>,
     table: Arc<iceberg_manifest::Table>,
+}
+
+impl Transaction {
+    /// The lock is taken without the GIL, so that neither is held while waiting for the other.
+    pub(crate) fn with<T: Send>(
+        &self,
+        py: Python<'_>,
+        change: impl FnOnce(&mut SnapshotTransaction) -> T + Send,
+    ) -> T {
+        py.detach(|| change(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner).0))
+    }
+
+    /// A task may be from an older version of the table, and conflicts are then judged from there.
+    fn file(&self, py: Python<'_>, file: FileChoice) -> FileRef {
+        let task = match &file {
+            FileChoice::Path(path) => return path.into(),
+            FileChoice::Task(task) => task.get(),
+        };
+        let age = |id: &i64| {
+            self.table.metadata().snapshot(*id).map(|it| (it.sequence_number(), it.timestamp_ms()))
+        };
+        py.detach(|| {
+            let (transaction, oldest) =
+                &mut *self.state.lock().unwrap_or_else(PoisonError::into_inner);
+            *oldest = oldest.iter().copied().chain(task.2).min_by_key(age);
+            transaction.set_read_snapshot(*oldest);
+        });
+        // Its partition spares a search of every manifest.
+        task.0.data_file().into()
+    }
 }
 
 #[pymethods]
@@ -41,37 +72,37 @@ impl Transaction {
         if update_index {
             inner.update_index();
         }
-        Self { inner, table: Arc::clone(&table.0) }
+        Self { state: Mutex::new((inner, None)), table: Arc::clone(&table.0) }
     }
 
-    fn add_parquet(&mut self, py: Python<'_>, locations: Vec<String>) -> PyResult<()> {
+    fn add_parquet(&self, py: Python<'_>, locations: Vec<String>) -> PyResult<()> {
         let (_interest, storage) = Interest::in_storage(self.table.shared_storage());
         let files = blocking::run(py, move || ParquetFile::read_all(&*storage, &locations))?;
-        py.detach(|| self.inner.add_parquet(self.table.metadata(), &files).map(drop)).or_raise(py)
+        self.with(py, |it| it.add_parquet(self.table.metadata(), &files).map(drop)).or_raise(py)
     }
 
-    /// A task knows its partition, which spares a search of every manifest.
-    fn remove_file(&mut self, file: FileChoice) {
-        self.inner.remove_file(file);
+    fn remove_file(&self, py: Python<'_>, file: FileChoice) {
+        let file = self.file(py, file);
+        self.with(py, |it| _ = it.remove_file(file));
     }
 
-    fn delete_rows(&mut self, file: FileChoice, positions: Vec<u64>) {
-        self.inner.add_dv(file, DeletionVector::from_iter(positions));
+    fn delete_rows(&self, py: Python<'_>, file: FileChoice, positions: Vec<u64>) {
+        let file = self.file(py, file);
+        self.with(py, |it| _ = it.add_dv(file, DeletionVector::from_iter(positions)));
     }
 
-    fn remove_where(&mut self, py: Python<'_>, filter: &str) -> PyResult<()> {
-        self.inner.remove_where(filter.parse().or_raise(py)?);
-        Ok(())
+    fn remove_where(&self, py: Python<'_>, filter: &str) -> PyResult<()> {
+        self.with(py, |it| filter.parse().map(|filter| _ = it.remove_where(filter))).or_raise(py)
     }
 
-    fn replace_partitions(&mut self) {
-        self.inner.replace_partitions();
+    fn replace_partitions(&self, py: Python<'_>) {
+        self.with(py, |it| _ = it.replace_partitions());
     }
 
-    fn upgrade(&mut self, py: Python<'_>, format_version: u32) -> PyResult<()> {
-        self.inner.update_metadata(
-            MetadataUpdate::new().upgrade(format_version.try_into().or_raise(py)?),
-        );
+    fn upgrade_format_version(&self, py: Python<'_>, format_version: u32) -> PyResult<()> {
+        let update =
+            MetadataUpdate::new().upgrade_format_version(format_version.try_into().or_raise(py)?);
+        self.with(py, |it| _ = it.update_metadata(update));
         Ok(())
     }
 }
@@ -81,13 +112,4 @@ enum FileChoice {
     #[pyo3(annotation = "str")]
     Path(String),
     Task(Py<crate::task::Task>),
-}
-
-impl From<FileChoice> for iceberg_manifest::FileRef {
-    fn from(choice: FileChoice) -> Self {
-        match choice {
-            FileChoice::Path(path) => path.into(),
-            FileChoice::Task(task) => task.get().0.data_file().into(),
-        }
-    }
 }

@@ -1,6 +1,9 @@
 """PyIceberg gives the same tasks and rows with this package's planner and without."""
 
+import gc
 import pickle
+import subprocess
+import sys
 import threading
 import warnings
 from datetime import UTC, date, datetime, timedelta
@@ -120,6 +123,7 @@ def test_vectors_counts_and_pickles(table):
     install()
     assert (ids(scan), scan.count(), len(expected)) == (expected, 19, 19)
     task = scan.plan_files()[0]
+    assert gc.isenabled()
     assert type(task.file.lower_bounds) is not dict
     copy = pickle.loads(pickle.dumps(task))
     assert (type(copy.file.lower_bounds), contents(copy)) == (dict, contents(task))
@@ -159,7 +163,7 @@ def test_what_cannot_be_served_falls_back_with_a_warning(table, monkeypatch):
     ]:
         with pytest.warns(FallbackWarning, match=why):
             assert len(plan_files(scan)) == 4
-    with pytest.warns(FallbackWarning), pytest.raises(ValueError, match="Could not find field"):
+    with pytest.raises(ValueError, match="Could not find field"):
         plan_files(loaded.scan("none = 1"))
 
     monkeypatch.setattr(pyiceberg, "__version__", "0.13.0")
@@ -167,3 +171,35 @@ def test_what_cannot_be_served_falls_back_with_a_warning(table, monkeypatch):
         install()
     with warnings.catch_warnings(action="error"):
         assert len(loaded.scan().plan_files()) == 4
+
+
+def test_rows_that_pyiceberg_prunes_wrongly_are_found(tmp_path, write):
+    table = im.create(tmp_path / "t", write(id=[1], x=pa.array([0.1], pa.float32())))
+    scan = StaticTable.from_metadata(table.metadata_location).scan("x = 0.1")
+    assert ids(scan) == []
+    install()
+    assert ids(scan) == [1]
+
+
+def test_python_ends_cleanly_while_abandoned_reads_go_on(table):
+    program = """
+import _thread, signal, sys, time
+from pyiceberg.io.pyarrow import PyArrowFileIO
+from pyiceberg.table import StaticTable
+from iceberg_manifest.pyiceberg import plan_files
+
+class Slow(PyArrowFileIO):
+    def new_input(self, location):
+        _thread.interrupt_main()
+        for _ in range(100):
+            time.sleep(0.005)
+        return super().new_input(location)
+
+signal.signal(signal.SIGINT, signal.default_int_handler)
+try:
+    plan_files(StaticTable.from_metadata(sys.argv[1]).scan().update(io=Slow()))
+except KeyboardInterrupt:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    sys.exit(7)
+"""
+    assert subprocess.run([sys.executable, "-c", program, table.metadata_location]).returncode == 7

@@ -1,6 +1,7 @@
 """The package's own API."""
 
 import os
+import pickle
 import signal
 import socket
 import threading
@@ -72,7 +73,7 @@ def test_pyiceberg_reads_what_a_transaction_wrote(tmp_path, write):
     first, second = write(id=[1, 2, 3]), write(id=[4])
     table = im.create(tmp_path / "t", [first, second])
     with table.transaction(summary={"job": "fix"}) as transaction:
-        transaction.upgrade(3)
+        transaction.upgrade_format_version(3)
         transaction.delete_rows(next(iter(table.plan("id = 1"))), range(2))
         transaction.remove_file(second)
         transaction.add_parquet(write(id=[5]))
@@ -171,3 +172,37 @@ def test_a_table_in_a_rest_catalog(s3, upload):
     assert catalog.load_table("shop.orders").statistics().rows.value == 3
     with pytest.raises(im.NotFoundError):
         catalog.load_table("shop.none")
+
+
+def test_a_stale_task_conflicts_however_often_it_is_tried(table, write):
+    (task,) = table.plan("id = 15")
+    with im.open(table.location).transaction() as transaction:
+        transaction.delete_rows(task, [0])
+    for _ in range(2):
+        transaction = table.transaction()
+        transaction.remove_file(task)
+        transaction.add_parquet(write(id=range(10, 20), country=["B"] * 10))
+        with pytest.raises(im.ConflictError):
+            transaction.commit()
+        table.refresh()
+
+
+def test_folders_relative_paths_and_pickles(tmp_path, write, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = [write(id=[1]), write(id=[2])]
+    table = im.create("t", [".", *files])
+    with table.transaction() as transaction:
+        transaction.remove_file("0.parquet")
+    assert [task.file_path for task in pickle.loads(pickle.dumps(table)).plan()] == [str(files[1])]
+
+
+def test_a_forked_process_is_told_to_open_again(tmp_path, s3, upload):
+    table = im.create(f"s3://warehouse/{tmp_path.name}", upload(id=[1]), storage_options=s3)
+    plan = table.plan()
+    if (child := os.fork()) == 0:
+        try:
+            list(plan)
+        except im.StorageError as error:
+            os._exit("after a fork" not in str(error))
+        os._exit(2)
+    assert os.waitpid(child, 0)[1] == 0

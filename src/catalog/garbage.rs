@@ -15,8 +15,8 @@ use crate::table::{ListedManifest, Snapshot, Table, TableMetadata};
 pub(crate) enum Search {
     /// Every list and manifest must be readable.
     Strict,
-    /// Manifests that stay are read only until no file is left to decide on. An expired list or
-    /// manifest may be missing, as when another process has just deleted it.
+    /// Lists and manifests that stay are read only until no file is left to decide on. An expired one
+    /// may be missing, as when another process has just deleted it.
     Quick,
 }
 
@@ -26,7 +26,7 @@ pub(crate) struct Candidates {
     pub(crate) locations: HashSet<String>,
     /// The names of the files, some of which may have been spared since.
     names: HashSet<String>,
-    /// Locations in use that have one of those names, and so may be another spelling of a candidate.
+    /// Locations in use that have or lead to one of those names, and so may be another spelling of a candidate.
     look_alikes: HashSet<String>,
 }
 
@@ -36,26 +36,30 @@ impl Candidates {
         self.locations.insert(location.into());
     }
 
-    fn may_have(&self, location: &str) -> bool {
-        self.names.contains(file_name(location))
+    /// Whether this has the name of a candidate, or is a link to a file that has.
+    fn may_have(&self, storage: &dyn Storage, location: &str) -> bool {
+        let has_name = |location: &str| self.names.contains(file_name(location));
+        !self.locations.is_empty()
+            && (has_name(location)
+                || storage.canonical_location(location).is_some_and(|it| has_name(&it)))
     }
 
     fn spare(&mut self, location: &str) {
-        if !self.locations.remove(location) && self.may_have(location) {
+        if !self.locations.remove(location) && self.names.contains(file_name(location)) {
             self.look_alikes.insert(location.into());
         }
     }
 
     /// Spares what is in use under another spelling: with another scheme or host, or through a link.
     fn spare_look_alikes(&mut self, storage: &dyn Storage) {
-        let names =
-            HashSet::<_>::from_iter(self.locations.iter().map(|it| file_name(it).to_owned()));
+        if self.locations.is_empty() {
+            return;
+        }
         let spellings = |location: &str| {
             let path = Vec::from_iter(Location::new(location).path_segments()).join("/");
             [Some(path), storage.canonical_location(location)].into_iter().flatten()
         };
-        let look_alikes = self.look_alikes.iter().filter(|it| names.contains(file_name(it)));
-        let in_use = HashSet::<_>::from_iter(look_alikes.flat_map(|it| spellings(it)));
+        let in_use = HashSet::<_>::from_iter(self.look_alikes.iter().flat_map(|it| spellings(it)));
         if !in_use.is_empty() {
             self.locations.retain(|location| !spellings(location).any(|it| in_use.contains(&it)));
         }
@@ -103,7 +107,7 @@ impl Garbage {
         let old = manifests_of(before, &snapshots, may_be_missing)?;
         old.iter().for_each(|manifest| garbage.manifests.insert(manifest.file.manifest_path()));
 
-        let mut kept = garbage.spare_metadata(after, expired)?;
+        let mut kept = garbage.spare_metadata(after, expired, search)?;
         // The files of a manifest that went are most likely in one that came later.
         kept.sort_by_key(|manifest| {
             old.binary_search_by_key(&manifest.file.manifest_path(), |it| it.file.manifest_path())
@@ -125,7 +129,7 @@ impl Garbage {
 
     /// Spares what the snapshots of a later version of the table reach.
     pub(crate) fn spare(&mut self, later: &Table) -> Result<()> {
-        let kept = self.spare_metadata(later, &BTreeSet::new())?;
+        let kept = self.spare_metadata(later, &BTreeSet::new(), Search::Strict)?;
         self.spare_content(later, &kept, Search::Strict)
     }
 
@@ -134,6 +138,7 @@ impl Garbage {
         &mut self,
         table: &Table,
         expired: &BTreeSet<i64>,
+        search: Search,
     ) -> Result<Vec<ListedManifest>> {
         let remaining =
             table.metadata().snapshots().iter().filter(|it| !expired.contains(&it.snapshot_id()));
@@ -145,10 +150,17 @@ impl Garbage {
         {
             self.statistics.spare(location);
         }
-        let mut manifests = manifests_of(table, &snapshots, false)?;
-        manifests
-            .retain(|manifest| self.seen_manifests.insert(manifest.file.manifest_path().into()));
-        manifests.iter().for_each(|manifest| self.manifests.spare(manifest.file.manifest_path()));
+        // The oldest list usually names every manifest in question, and then no file goes.
+        let (oldest, others) = snapshots.split_at(snapshots.len().min(1));
+        let mut manifests = Vec::new();
+        for snapshots in [oldest, others] {
+            if search == Search::Strict || !self.manifests.locations.is_empty() {
+                let mut listed = manifests_of(table, snapshots, false)?;
+                listed.retain(|it| self.seen_manifests.insert(it.file.manifest_path().into()));
+                listed.iter().for_each(|it| self.manifests.spare(it.file.manifest_path()));
+                manifests.append(&mut listed);
+            }
+        }
         for candidates in [&mut self.manifests, &mut self.lists, &mut self.statistics] {
             candidates.spare_look_alikes(table.storage());
         }
@@ -169,10 +181,11 @@ impl Garbage {
                 table,
                 next,
                 false,
-                |it| self.content.may_have(it),
+                |it| self.content.may_have(table.storage(), it),
                 |it| found.push(it),
             )?;
-            found.iter().for_each(|path| self.content.spare(path));
+            found.retain(|path| !self.content.locations.remove(path));
+            self.content.look_alikes.extend(found);
             at_once = (2 * at_once).min(256);
         }
         self.content.spare_look_alikes(table.storage());

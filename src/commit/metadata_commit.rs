@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::expire::ancestors;
-use super::metadata_update::{MetadataUpdate, PropertyChange, RefChange, Target};
+use super::metadata_update::{MetadataUpdate, PropertyChange, RefChange, SnapshotTarget};
 use crate::error::{Result, ensure, err, quoted};
 use crate::table::{
     CommitRequest, MAIN, Properties, Retention, Snapshot, SnapshotRef, TableMetadata, Update,
@@ -234,11 +234,11 @@ impl Refs<'_> {
         self.all.get(name).copied().ok_or_else(missing)
     }
 
-    fn find(&self, target: &Target) -> Result<i64> {
+    fn find(&self, target: &SnapshotTarget) -> Result<i64> {
         match *target {
-            Target::Ref(ref name) => Ok(self.get(name)?.snapshot_id),
-            Target::Snapshot(id) if self.is_ancestor(id, id) => Ok(id),
-            Target::Snapshot(id) => Err(err!(NotFound, "the table has no snapshot {id}")),
+            SnapshotTarget::Ref(ref name) => Ok(self.get(name)?.snapshot_id),
+            SnapshotTarget::Snapshot(id) if self.is_ancestor(id, id) => Ok(id),
+            SnapshotTarget::Snapshot(id) => Err(err!(NotFound, "the table has no snapshot {id}")),
         }
     }
 

@@ -45,10 +45,10 @@ pub(crate) enum PropertyChange {
 
 #[derive(Clone, Debug)]
 pub(super) enum RefChange {
-    Create { target: Target, is_branch: bool },
-    Move(Target),
-    FastForward(Target),
-    RollBack(Target),
+    Create { target: SnapshotTarget, is_branch: bool },
+    Move(SnapshotTarget),
+    FastForward(SnapshotTarget),
+    RollBack(SnapshotTarget),
     Retain(Retention),
     Drop,
 }
@@ -56,20 +56,20 @@ pub(super) enum RefChange {
 /// A snapshot for a ref to point at. An id and a ref's name convert to this.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Target {
+pub enum SnapshotTarget {
     /// The snapshot with this id.
     Snapshot(i64),
     /// The snapshot of this branch or tag, when the commit is made.
     Ref(String),
 }
 
-impl From<i64> for Target {
+impl From<i64> for SnapshotTarget {
     fn from(snapshot_id: i64) -> Self {
         Self::Snapshot(snapshot_id)
     }
 }
 
-impl From<&str> for Target {
+impl From<&str> for SnapshotTarget {
     fn from(name: &str) -> Self {
         Self::Ref(name.into())
     }
@@ -82,27 +82,31 @@ impl MetadataUpdate {
     }
 
     /// Creates a tag. The name must be free.
-    pub fn create_tag(self, name: impl Into<String>, target: impl Into<Target>) -> Self {
+    pub fn create_tag(self, name: impl Into<String>, target: impl Into<SnapshotTarget>) -> Self {
         self.change(name, RefChange::Create { target: target.into(), is_branch: false })
     }
 
     /// Creates a branch. The name must be free.
-    pub fn create_branch(self, name: impl Into<String>, target: impl Into<Target>) -> Self {
+    pub fn create_branch(self, name: impl Into<String>, target: impl Into<SnapshotTarget>) -> Self {
         self.change(name, RefChange::Create { target: target.into(), is_branch: true })
     }
 
     /// Points a branch or tag at any other snapshot. It keeps its retention.
-    pub fn move_ref(self, name: impl Into<String>, target: impl Into<Target>) -> Self {
+    pub fn move_ref(self, name: impl Into<String>, target: impl Into<SnapshotTarget>) -> Self {
         self.change(name, RefChange::Move(target.into()))
     }
 
     /// Moves a branch on to a snapshot that follows from its head, or creates the branch there.
-    pub fn fast_forward(self, branch: impl Into<String>, target: impl Into<Target>) -> Self {
+    pub fn fast_forward(
+        self,
+        branch: impl Into<String>,
+        target: impl Into<SnapshotTarget>,
+    ) -> Self {
         self.change(branch, RefChange::FastForward(target.into()))
     }
 
     /// Moves `main` back to one of its ancestors. The later snapshots stay until they expire.
-    pub fn roll_back(self, target: impl Into<Target>) -> Self {
+    pub fn roll_back(self, target: impl Into<SnapshotTarget>) -> Self {
         self.change(MAIN, RefChange::RollBack(target.into()))
     }
 
@@ -128,7 +132,7 @@ impl MetadataUpdate {
 
     /// Raises the table's format version, which cannot be undone. No manifest is rewritten. After an
     /// upgrade to version 3, the next commit to each branch gives its rows their ids.
-    pub fn upgrade(self, format_version: FormatVersion) -> Self {
+    pub fn upgrade_format_version(self, format_version: FormatVersion) -> Self {
         Self { format_version: Some(format_version), ..self }
     }
 

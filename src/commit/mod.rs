@@ -21,7 +21,7 @@ pub use file_ref::FileRef;
 pub use metadata_commit::MetadataCommit;
 #[cfg(feature = "parquet")]
 pub(crate) use metadata_update::PropertyChange;
-pub use metadata_update::{MetadataUpdate, Target};
+pub use metadata_update::{MetadataUpdate, SnapshotTarget};
 pub use pending::PendingCommit;
 pub use table_commit::TableCommit;
 pub use transaction::{Isolation, SnapshotTransaction};

@@ -2,7 +2,8 @@
 
 use crate::error::Result;
 use crate::table::{
-    CommitRequest, NewSnapshot, Requirement, Snapshot, SnapshotRef, TableMetadata, Update, now_ms,
+    CommitRequest, MAIN, NewSnapshot, Requirement, Snapshot, SnapshotRef, TableMetadata, Update,
+    now_ms,
 };
 
 /// A snapshot whose files are written, and what must hold for it to become the head of its branch.
@@ -27,6 +28,10 @@ impl TableCommit {
     ) -> Self {
         let (snapshot, head) = (new.snapshot.clone(), table.refs().get(branch));
         request.require_ref(table, branch);
+        // A new branch starts from the head of `main`, whose files may go once that has moved.
+        if head.is_none() && snapshot.parent_snapshot_id().is_some() {
+            request.require_ref(table, MAIN);
+        }
         let requirements = &mut request.requirements;
         // Maintenance may remove a spec or schema that no snapshot uses, unless it is the default
         // or current one. The REST spec cannot demand that one exists, so demand that instead.

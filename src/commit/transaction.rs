@@ -130,12 +130,12 @@ impl SnapshotTransaction {
     /// ```
     #[doc = include_str!("../example_table.txt")]
     /// let mut tx = table.transaction();
-    /// tx.remove_where("id < 100".parse()?);
-    /// assert_eq!(catalog.commit_transaction(&id, tx)?.summary()["deleted-data-files"], "1");
+    /// tx.remove_where("id < 50".parse()?);
+    /// assert!(catalog.commit_transaction(&id, tx).unwrap_err().to_string().contains("a.parquet"));
     ///
-    /// let mut tx = catalog.load_table(&id)?.transaction();
-    /// tx.remove_where("id < 150".parse()?);
-    /// assert!(catalog.commit_transaction(&id, tx).unwrap_err().to_string().contains("b.parquet"));
+    /// let mut tx = table.transaction();
+    /// tx.remove_where("true".parse()?);
+    /// assert_eq!(catalog.commit_transaction(&id, tx)?.summary()["deleted-data-files"], "2");
     /// # Ok::<(), Error>(())
     /// ```
     pub fn remove_where(&mut self, filter: Expr) -> &mut Self {

@@ -17,6 +17,11 @@ pub(super) fn file_start() -> Vec<u8> {
     [&MAGIC[..], &VERSION.to_le_bytes()].concat()
 }
 
+/// Whether these bytes start as those of a root do.
+pub(super) fn is_root(bytes: &[u8]) -> bool {
+    bytes.starts_with(MAGIC)
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(super) struct Root {
     /// Empty for a table of format version 1 that has none.

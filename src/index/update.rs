@@ -6,7 +6,7 @@ use std::io;
 use super::build::{TableTypes, build};
 use super::location::Index;
 use super::page::Page;
-use super::root::{ROOT_NAME, Root, SegmentRef, segment_name, segment_time_ms};
+use super::root::{ROOT_NAME, Root, SegmentRef, is_root, segment_name, segment_time_ms};
 use super::segment::{IndexedManifest, ManifestRecord, read_segment, write_segment};
 use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
 use crate::expr::{Column, column_id};
@@ -224,6 +224,15 @@ impl Update<'_> {
 
     fn parse_root(&mut self, bytes: Option<&[u8]>) -> Result<Option<Root>> {
         let Some(bytes) = bytes else { return Ok(None) };
+        // A folder that the caller named may hold any file of that name.
+        let names = || self.storage.list(self.index.folder()).unwrap_or_default();
+        let has_segments = || names().iter().any(|name| segment_time_ms(name).is_some());
+        ensure!(
+            is_root(bytes) || self.options.rebuilds || !self.index.is_expected || has_segments(),
+            InvalidInput,
+            "{} is not the root of an index, and only a rebuild replaces it",
+            quoted(self.index.file(ROOT_NAME))
+        );
         let root = match Root::parse(bytes).map_err(in_file(&self.index.file(ROOT_NAME))) {
             Err(error) if error.kind() == ErrorKind::Unsupported && !self.options.rebuilds => {
                 return Err(error);

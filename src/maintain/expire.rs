@@ -11,7 +11,7 @@ use crate::table::{Table, Update};
 /// What an expiry removed, or would remove. Locations are in order.
 #[derive(Debug, Default)]
 #[non_exhaustive]
-pub struct Expiry {
+pub struct ExpiryReport {
     /// The snapshots, oldest first.
     pub snapshots: Vec<i64>,
     /// The branches and tags that were too old.
@@ -24,11 +24,11 @@ pub struct Expiry {
     pub manifest_lists: Vec<String>,
     /// The files of statistics.
     pub statistics_files: Vec<String>,
-    /// Why files were left behind after the commit. They are orphans now.
+    /// Why files were left behind after the commit. They are still listed above, and are orphans now.
     pub failures: Vec<Error>,
 }
 
-impl Expiry {
+impl ExpiryReport {
     fn new(before: &Table, commit: &MetadataCommit, garbage: Garbage) -> Self {
         let expired = BTreeSet::from_iter(commit.request.expired());
         let snapshots = before.metadata().snapshots().iter().map(|it| it.snapshot_id());
@@ -53,10 +53,10 @@ impl Expiry {
 ///
 /// # Errors
 /// As for that.
-pub fn preview_expiry(table: &Table, options: &ExpireOptions) -> Result<Expiry> {
+pub fn preview_expiry(table: &Table, options: &ExpireOptions) -> Result<ExpiryReport> {
     let commit = MetadataUpdate::new().expire(options.clone()).stage(table.metadata())?;
     let garbage = find(table, &commit.request.expired().collect(), options)?;
-    Ok(Expiry::new(table, &commit, garbage))
+    Ok(ExpiryReport::new(table, &commit, garbage))
 }
 
 /// Expires snapshots, and then deletes exactly the files that no remaining snapshot reaches. That
@@ -68,12 +68,12 @@ pub fn preview_expiry(table: &Table, options: &ExpireOptions) -> Result<Expiry> 
 ///
 /// # Errors
 /// If `gc.enabled` is false, a list or manifest cannot be read, or the commit fails. Nothing is then
-/// deleted. What goes wrong after the commit is in [`Expiry::failures`].
+/// deleted. What goes wrong after the commit is in [`ExpiryReport::failures`].
 pub fn expire_snapshots(
     catalog: &(impl Catalog + ?Sized),
     id: &TableId,
     options: &ExpireOptions,
-) -> Result<Expiry> {
+) -> Result<ExpiryReport> {
     let (update, load) = (MetadataUpdate::new().expire(options.clone()), || catalog.load_table(id));
     // The search is long, so it comes before the race for the commit.
     let (first, planned, mut garbage) = search_current(load, |table| {
@@ -86,7 +86,7 @@ pub fn expire_snapshots(
 
     let expired = BTreeSet::from_iter(commit.request.expired());
     if options.keeps_files || expired.is_empty() {
-        return Ok(Expiry::new(&before, &commit, Garbage::default()));
+        return Ok(ExpiryReport::new(&before, &commit, Garbage::default()));
     }
     let mut is_planned = expired == planned;
     let deleted = search_current(load, |after| {
@@ -104,7 +104,7 @@ pub fn expire_snapshots(
         Ok(failures) => (garbage, failures),
         Err(error) => (Garbage::default(), vec![error.at("no file was deleted")]),
     };
-    Ok(Expiry { failures, ..Expiry::new(&before, &commit, garbage) })
+    Ok(ExpiryReport { failures, ..ExpiryReport::new(&before, &commit, garbage) })
 }
 
 fn find(table: &Table, expired: &BTreeSet<i64>, options: &ExpireOptions) -> Result<Garbage> {

@@ -25,9 +25,9 @@ mod expire;
 mod orphans;
 mod rewrite;
 
-pub use expire::{Expiry, expire_snapshots, preview_expiry};
+pub use expire::{ExpiryReport, expire_snapshots, preview_expiry};
 pub use orphans::{DeletedOrphans, OrphanOptions, delete_orphans, find_orphans};
-pub use rewrite::{RewriteOptions, rewrite_manifests};
+pub use rewrite::{RewriteManifestsOptions, rewrite_manifests};
 
-pub use crate::commit::{ExpireOptions, MetadataCommit, MetadataUpdate, Target};
+pub use crate::commit::{ExpireOptions, MetadataCommit, MetadataUpdate, SnapshotTarget};
 pub use crate::table::Retention;

@@ -7,9 +7,9 @@ use percent_encoding::percent_decode_str;
 
 use crate::catalog::garbage::{delete_all, for_each_live_path, manifests_of, statistics_files};
 use crate::catalog::{Catalog, TableId, search_current};
-use crate::error::{Error, Result, ensure, err, quoted};
-use crate::storage::{Location, StoredFile, in_file};
-use crate::table::{HINT, NameKind, Properties, Table, now_ms, version_of};
+use crate::error::{Error, ErrorKind, Result, ensure, err, quoted};
+use crate::storage::{Location, StoredFile, in_file, in_parallel};
+use crate::table::{HINT, NameKind, Properties, Table, TableMetadata, now_ms, version_of};
 
 const DEFAULT_AGE_MS: i64 = 3 * 86_400_000;
 
@@ -102,7 +102,7 @@ fn find(
                 folder: Location::new(folder),
                 listed: &listed,
                 reached: HashSet::new(),
-                elsewhere: HashMap::new(),
+                elsewhere: HashSet::new(),
             };
             search.walk(table)?;
             let orphans = search.orphans(table, cutoff)?;
@@ -157,8 +157,8 @@ struct Search<'a> {
     listed: &'a BTreeMap<String, StoredFile>,
     /// The keys in `listed` of the files that the table reaches.
     reached: HashSet<&'a str>,
-    /// The locations that it reaches and the listing lacks, by their loose names.
-    elsewhere: HashMap<String, HashSet<String>>,
+    /// The locations that it reaches and the listing lacks.
+    elsewhere: HashSet<String>,
 }
 
 impl Search<'_> {
@@ -181,41 +181,70 @@ impl Search<'_> {
         let path = Location::new(location).strip_prefix(self.folder).map(|path| path.join("/"));
         match path.and_then(|path| self.listed.get_key_value(&path)) {
             Some((path, _)) => self.reached.insert(path),
-            None => self.elsewhere.entry(loose_name(location)).or_default().insert(location.into()),
+            None => self.elsewhere.insert(location.into()),
         };
     }
 
     /// A file with the name of one that the table reaches elsewhere is an orphan only if the storage
     /// can tell that the two differ.
     fn orphans(&self, table: &Table, cutoff: i64) -> Result<Vec<StoredFile>> {
-        let (storage, mut orphans) = (table.storage(), Vec::new());
-        let mut resolved = HashMap::new();
-        for (path, file) in self.listed {
-            if file.modified_ms >= cutoff || self.reached.contains(&**path) || is_exempt(path) {
-                continue;
+        let is_unreached =
+            |(path, _): &(&String, _)| !self.reached.contains(&***path) && !is_exempt(path);
+        let unreached = Vec::from_iter(self.listed.iter().filter(is_unreached).map(|it| it.1));
+        check_owner(table, &unreached)?;
+        let old = Vec::from_iter(unreached.into_iter().filter(|file| file.modified_ms < cutoff));
+
+        // A link may lead to a file of any name.
+        let (storage, mut linked, mut unresolved) =
+            (table.storage(), HashSet::new(), HashMap::new());
+        for location in self.elsewhere.iter().take_while(|_| !old.is_empty()) {
+            match storage.canonical_location(location) {
+                Some(canonical) => _ = linked.insert(canonical),
+                None => _ = unresolved.insert(loose_name(location), location),
             }
-            if let Some((name, others)) = self.elsewhere.get_key_value(&loose_name(path)) {
-                let others: &Result<HashSet<_>, _> = resolved.entry(name).or_insert_with(|| {
-                    others
-                        .iter()
-                        .map(|other| storage.canonical_location(other).ok_or(other))
-                        .collect()
-                });
-                let unsafe_with = |other: &String| {
-                    let (file, other) = (quoted(&file.location), quoted(other));
-                    err!(
-                        InvalidInput,
-                        "cannot tell whether {file} is the file that the table spells {other}"
-                    )
-                };
-                let others = others.as_ref().map_err(|other| unsafe_with(other))?;
-                if storage.canonical_location(&file.location).is_none_or(|it| others.contains(&it))
-                {
-                    continue;
-                }
+        }
+        let mut orphans = Vec::new();
+        for file in old {
+            if let Some(other) = unresolved.get(&loose_name(&file.location)) {
+                let (file, other) = (quoted(&file.location), quoted(other));
+                return Err(err!(
+                    InvalidInput,
+                    "cannot tell whether {file} is the file that the table spells {other}"
+                ));
             }
-            orphans.push(file.clone());
+            if linked.is_empty()
+                || storage
+                    .canonical_location(&file.location)
+                    .is_some_and(|it| !linked.contains(&it))
+            {
+                orphans.push(file.clone());
+            }
         }
         Ok(orphans)
     }
+}
+
+/// A catalog may give a new table the folder of one that was renamed, and is still in use.
+fn check_owner(table: &Table, files: &[&StoredFile]) -> Result<()> {
+    let is_metadata =
+        |it: &&&StoredFile| it.location.rsplit('/').next().and_then(NameKind::of).is_some();
+    let check = |file: &&&StoredFile| {
+        let other = match table.read(&file.location) {
+            Err(error) if error.kind() == ErrorKind::NotFound => None,
+            read => TableMetadata::from_json(&read?).ok(),
+        };
+        let uuids =
+            other.as_ref().and_then(TableMetadata::table_uuid).zip(table.metadata().table_uuid());
+        let (name, advice) = (
+            quoted(&file.location),
+            "if that is no longer in use, delete its metadata files first",
+        );
+        ensure!(
+            uuids.is_none_or(|it| it.0 == it.1),
+            InvalidInput,
+            "{name} belongs to another table: {advice}"
+        );
+        Ok(())
+    };
+    in_parallel(table.storage(), &Vec::from_iter(files.iter().filter(is_metadata)), check).map(drop)
 }

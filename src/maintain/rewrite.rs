@@ -8,18 +8,18 @@ use crate::table::{MAIN, Snapshot};
 /// How manifests are rewritten.
 #[derive(Clone, Debug)]
 #[must_use]
-pub struct RewriteOptions {
+pub struct RewriteManifestsOptions {
     branch: String,
     memory_bytes: usize,
 }
 
-impl Default for RewriteOptions {
+impl Default for RewriteManifestsOptions {
     fn default() -> Self {
         Self { branch: MAIN.into(), memory_bytes: 192 << 20 }
     }
 }
 
-impl RewriteOptions {
+impl RewriteManifestsOptions {
     /// Those of `main`, in 192 MiB.
     pub fn new() -> Self {
         Self::default()
@@ -49,7 +49,7 @@ impl RewriteOptions {
 pub fn rewrite_manifests(
     catalog: &(impl Catalog + ?Sized),
     id: &TableId,
-    options: &RewriteOptions,
+    options: &RewriteManifestsOptions,
 ) -> Result<Option<Snapshot>> {
     let (table, branch) = (catalog.load_table(id)?, &options.branch);
     let head = table.metadata().refs().get(branch);

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::column::{Column, Kind};
 use super::footer::ParquetFile;
 use super::leaf::{Leaf, Stored, is_readable_as};
-use super::mapping;
+use super::{hive, mapping};
 use crate::error::{Result, ensure, err, quoted};
 use crate::table::TableMetadata;
 use crate::table::details::MappedField;
@@ -19,7 +19,7 @@ pub(super) struct Names<'a> {
     table: &'a TableMetadata,
     /// The table's own, or else the one that it will be given.
     pub(super) mapping: Vec<MappedField>,
-    /// Every name that each column has had, in lower case.
+    /// Every name that each column has had.
     history: HashMap<i32, HashSet<String>>,
 }
 
@@ -45,10 +45,7 @@ impl<'a> Names<'a> {
         fn note(mapping: &[MappedField], history: &mut HashMap<i32, HashSet<String>>) {
             for MappedField { field_id, names, fields } in mapping {
                 if let Some(id) = field_id {
-                    history
-                        .entry(*id)
-                        .or_default()
-                        .extend(names.iter().map(|it| it.to_lowercase()));
+                    history.entry(*id).or_default().extend(names.iter().cloned());
                 }
                 note(fields, history);
             }
@@ -68,7 +65,21 @@ impl<'a> Names<'a> {
         let fields = Vec::from_iter(self.table.current_schema().fields());
         let mut matches = BTreeMap::new();
         self.fit_all(&file.columns, &fields, &self.mapping, place, &mut matches)?;
-        Ok(matches)
+        // Readers would give null where the folder has a value.
+        let is_lost = |it: &&Field| {
+            let is_filled = matches.contains_key(&it.id())
+                || self.table.default_spec().identity_position(it.id()).is_some();
+            !is_filled
+                && it.field_type().has_values()
+                && hive::find(&file.location, it.name()).is_some()
+        };
+        match fields.into_iter().find(is_lost).map(|field| quoted(field.name())) {
+            Some(name) => Err(err!(
+                InvalidInput,
+                "only its folder gives {name}, and the table is not partitioned by that"
+            )),
+            None => Ok(matches),
+        }
     }
 
     fn fit_all(
@@ -137,14 +148,15 @@ impl<'a> Names<'a> {
 
     /// Readers go by id, so a file of another table would give its values to the wrong columns.
     fn check_name(&self, column: &Column, field: &Field) -> Result<()> {
-        // Writers respell a name that Avro would not take.
-        let is_odd = |name: &String| {
-            name.starts_with(|c: char| c.is_ascii_digit())
-                || name.contains(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        let spellings = |name: &String| {
+            [
+                name.clone(),
+                avro_name(name, char::is_alphanumeric),
+                avro_name(name, |c| c.is_ascii_alphanumeric()),
+            ]
         };
-        let names = self.history.get(&field.id());
-        let is_known = names
-            .is_some_and(|it| it.contains(&column.name.to_lowercase()) || it.iter().any(is_odd));
+        let mut known = self.history.get(&field.id()).into_iter().flatten().flat_map(spellings);
+        let is_known = known.any(|name| name.to_lowercase() == column.name.to_lowercase());
         ensure!(
             is_known,
             InvalidInput,
@@ -209,4 +221,14 @@ impl<'a> Names<'a> {
         );
         self.fit_all(&column.children, &fields, mapping, place, matches)
     }
+}
+
+/// Java and PyIceberg respell a column's name as Avro needs. They differ on what a letter is.
+fn avro_name(name: &str, is_kept: fn(char) -> bool) -> String {
+    let respell = |(index, c): (usize, char)| match c {
+        '0'..='9' if index == 0 => format!("_{c}"),
+        _ if c == '_' || is_kept(c) => c.into(),
+        _ => format!("_x{:X}", u32::from(c)),
+    };
+    name.char_indices().map(respell).collect()
 }

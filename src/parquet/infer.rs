@@ -19,7 +19,7 @@ use crate::types::{
 /// A table that all these files fit. There is an example in the [module](super).
 ///
 /// It has every column of any file, matched by name, with the widest of their types. If the files
-/// have field ids, it keeps them. Otherwise folders such as `country=NO` give further columns, and the
+/// have field ids, it keeps them. Folders such as `country=NO` give further columns, and the
 /// table is partitioned by those and then by `partition_by`, columns that may have transforms. Its format version is 2, unless a type
 /// needs 3.
 ///
@@ -42,13 +42,18 @@ pub fn infer_table(
     let mut fields = to_fields(&columns, keeps_ids, &mut last_id);
 
     let mut sources = Vec::new();
-    // The folders of files with ids are Iceberg's own, and name transforms, not columns.
-    for (name, field_type) in folder_columns(if keeps_ids { &[] } else { files }, &columns)? {
+    for (name, field_type) in folder_columns(files, &columns, keeps_ids)? {
         last_id += 1;
         sources.push((Transform::Identity, last_id, name.clone()));
         fields.push(Field::optional(last_id, name, field_type));
     }
-    let version = version_for(&mut fields.iter());
+    let is_new = |it: &Column| match &it.kind {
+        Kind::Leaf(leaf) => leaf.file_type.min_format_version() > FormatVersion::V2,
+        kind => matches!(kind, Kind::Variant),
+    };
+    let needs_version_3 =
+        files.iter().flat_map(|file| &file.columns).any(|column| column.any(&is_new));
+    let version = if needs_version_3 { FormatVersion::V3 } else { FormatVersion::V2 };
     let schema = Schema::new(0, fields)?;
     for term in partition_by {
         let column = term.clone().with_transform(Transform::Identity);
@@ -131,30 +136,35 @@ fn to_fields(columns: &[Column], keeps_ids: bool, last_id: &mut i32) -> Vec<Fiel
     let fields = columns.iter().zip(ids).map(|(column, id)| {
         let children = to_fields(&column.children, keeps_ids, last_id);
         let field_type = match (&column.kind, &children[..]) {
+            // DuckDB cannot open a table that has the type `unknown`.
+            (Kind::Leaf(leaf), _) if leaf.file_type == Type::Unknown => Type::String,
             (Kind::Leaf(leaf), _) => leaf.file_type.clone(),
             (Kind::Variant, _) => Type::Variant,
             (Kind::List, [element]) => Type::List(element.clone().into()),
             (Kind::Map, [key, value]) => Type::Map(key.clone().into(), value.clone().into()),
             _ => Type::Struct(children),
         };
-        Field::new(id, &column.name, column.is_required && field_type != Type::Unknown, field_type)
+        Field::new(id, &column.name, column.is_required, field_type)
     });
     fields.collect()
 }
 
-fn version_for(fields: &mut dyn Iterator<Item = &Field>) -> FormatVersion {
-    let needed = |it: &Field| {
-        it.field_type().min_format_version().max(version_for(&mut it.field_type().children()))
-    };
-    fields.map(needed).fold(FormatVersion::V2, Ord::max)
-}
-
 /// The names and types of the columns that only folders give.
-fn folder_columns(files: &[ParquetFile], columns: &[Column]) -> Result<Vec<(String, Type)>> {
+fn folder_columns(
+    files: &[ParquetFile],
+    columns: &[Column],
+    have_ids: bool,
+) -> Result<Vec<(String, Type)>> {
+    // Iceberg's own writers name folders after transforms, as in `ts_day` and `id_bucket_16`.
+    let is_transform = |key: &str| {
+        let suffixes = ["_year", "_month", "_day", "_hour", "_bucket", "_trunc", "_null", "."];
+        let mut rests = columns.iter().filter_map(|column| key.strip_prefix(&column.name));
+        have_ids && rests.any(|rest| suffixes.iter().any(|suffix| rest.starts_with(suffix)))
+    };
     let mut found: Vec<(String, Type)> = Vec::new();
     for (key, _) in files.iter().flat_map(|file| hive::folders(&file.location)) {
         let mut names = columns.iter().map(|it| &it.name).chain(found.iter().map(|it| &it.0));
-        if names.any(|name| name.eq_ignore_ascii_case(&key)) {
+        if names.any(|name| name.eq_ignore_ascii_case(&key)) || is_transform(&key) {
             continue;
         }
         let text = files.iter().map(|ParquetFile { location, .. }| {

@@ -37,29 +37,22 @@ fn value(
     }
     let source = table.current_schema().field(field.source_id());
     let source = source.ok_or_else(|| err!(Corrupt, "the table's schema lacks its column"))?;
-    if let Some(proven) =
-        column.map(|column| from_statistics(column, transform)).transpose()?.flatten()
-    {
-        return Ok(proven);
-    }
     let name = quoted(source.name());
-    let folder =
-        [field.name(), source.name()].into_iter().find_map(|key| hive::find(&file.location, key));
-    let value = match (folder.filter(|_| *transform == Transform::Identity), column) {
-        (Some(text), _) => hive::value(source.field_type(), &text)?,
-        (None, Some(_)) => {
-            return Err(err!(
+    if let Some(column) = column {
+        let unproven = || {
+            err!(
                 InvalidInput,
                 "the statistics of {name} do not show which partition the file is in"
-            ));
-        }
-        (None, None) => {
-            return Err(err!(
-                InvalidInput,
-                "the file has no column {name}, and no folder gives its value"
-            ));
-        }
-    };
+            )
+        };
+        return from_statistics(column, transform)?.ok_or_else(unproven);
+    }
+    let folder =
+        [field.name(), source.name()].into_iter().find_map(|key| hive::find(&file.location, key));
+    let missing =
+        || err!(InvalidInput, "the file has no column {name}, and no folder gives its value");
+    let text = folder.filter(|_| *transform == Transform::Identity).ok_or_else(missing)?;
+    let value = hive::value(source.field_type(), &text)?;
     ensure!(
         value.is_some() || !source.is_required(),
         InvalidInput,

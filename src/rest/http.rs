@@ -200,10 +200,12 @@ impl Http {
             &json["error"],
             &json["message"],
         ];
-        let text = texts
-            .into_iter()
-            .find_map(Json::as_str)
-            .map_or(String::from_utf8_lossy(&body), Into::into);
+        let text = texts.into_iter().find_map(Json::as_str);
+        // Printing the JSON anew undoes escapes that would hide a secret from the mask.
+        let whole = || {
+            if json.is_null() { String::from_utf8_lossy(&body).into() } else { json.to_string() }
+        };
+        let text = text.map_or_else(whole, String::from);
         let detail = if text.trim().is_empty() {
             String::new()
         } else {

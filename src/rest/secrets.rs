@@ -29,15 +29,8 @@ impl Secrets {
 
     /// Adds the values whose keys suggest a secret.
     pub(super) fn add_from(&self, config: &Config) {
-        const WORDS: [&str; 7] = [
-            "token",
-            "secret",
-            "credential",
-            "key",
-            "password",
-            "authorization",
-            "connection-string",
-        ];
+        const WORDS: [&str; 7] =
+            ["token", "secret", "credential", "key", "password", "header.", "connection-string"];
         for (key, value) in config {
             let key = key.to_ascii_lowercase();
             if WORDS.iter().any(|word| key.contains(word)) && !matches!(&**value, "true" | "false")

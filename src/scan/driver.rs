@@ -46,7 +46,7 @@ impl Tasks {
     /// ```
     ///
     /// # Errors
-    /// If the filter does not suit the scan's schema. The plan then goes on as before.
+    /// If the filter does not suit the scan's schema, or the scan has a limit. The plan then goes on as before.
     pub fn narrow(&mut self, filter: Expr) -> Result<()> {
         let Driver { planner, ready, .. } = &mut self.0;
         planner.narrow(filter)?;

@@ -9,7 +9,7 @@ use super::job::ListSource;
 use super::planner::{Planner, Request};
 use super::range::Start;
 use super::rounds::Rounds;
-use crate::error::{Result, err, quoted};
+use crate::error::{Result, ensure, err, quoted};
 use crate::expr::{BindOptions, BoundFilter, Expr, Pruners};
 use crate::index::cache::ManifestCache;
 use crate::index::{Index, IndexReader};
@@ -40,6 +40,7 @@ pub struct Scan<'a, T = Table> {
     pub(super) appends: Option<Start>,
     pub(super) options: Options,
     pub(super) cache: Option<ManifestCache>,
+    pub(super) is_shard: bool,
     explain: bool,
     threads: Option<usize>,
 }
@@ -97,6 +98,7 @@ impl<'a, T> Scan<'a, T> {
             appends: None,
             options,
             cache: None,
+            is_shard: false,
             explain: false,
             threads: None,
         }
@@ -249,6 +251,12 @@ impl<'a, T> Scan<'a, T> {
     /// What a planner is made of.
     pub(super) fn prepare(self) -> Result<(Rounds, Request)> {
         let (metadata, (snapshot, schema)) = (self.metadata, self.resolve()?);
+        let is_as_cut = matches!(self.target, Target::Manifests(_)) && self.appends.is_none();
+        ensure!(
+            is_as_cut || !self.is_shard,
+            InvalidInput,
+            "a shard's snapshots were chosen when it was cut"
+        );
         let (mut snapshots, mut appended_by) = (Vec::from_iter(snapshot), None);
         if let Some(start) = self.appends {
             snapshots = appends_among(start.snapshots(metadata, snapshot)?)?;

@@ -13,7 +13,7 @@ use super::report::{Decision, ManifestDecision, ScanReport};
 use super::rounds::Rounds;
 use super::sums::Tally;
 use super::task::{FileScanTask, LiveRows};
-use crate::error::Result;
+use crate::error::{Result, ensure};
 use crate::expr::{BindOptions, BoundFilter, Expr, Pruners};
 use crate::manifest::ManifestContent;
 use crate::table::{ListedManifest, ManifestList};
@@ -28,7 +28,7 @@ use crate::types::Schema;
 /// Giving it the whole file always works, but wastes the read.
 ///
 /// Locations are as the table records them, so for a copied table, replace
-/// [`TableMetadata::location`] with the copy's. If a read fails, try it again or drop the planner.
+/// [`location`](crate::TableMetadata::location) with the copy's. If a read fails, try it again or drop the planner.
 /// The crate's `examples/async_scan.rs` drives one from tokio.
 ///
 /// ```
@@ -150,20 +150,24 @@ impl Planner {
     /// when a join has found which keys it needs. Manifests that it rules out are not read.
     ///
     /// The tasks that remain are unchanged, with the deletes and residuals of the scan's own filter,
-    /// so applying `filter` to rows is up to you. Calls add up. A [limit](super::Scan::limit) no
-    /// longer applies, since the rows that it counted may not be wanted now.
+    /// so applying `filter` to rows is up to you. Calls add up.
     ///
     /// # Errors
-    /// If the filter does not suit the scan's schema, and the plan then goes on as before. Also as
+    /// If the filter does not suit the scan's schema, or the scan has a [limit](super::Scan::limit),
+    /// which may have counted rows that are not wanted now. The plan then goes on as before. Also as
     /// for [`complete`](Self::complete).
     pub fn narrow(&mut self, filter: Expr) -> Result<()> {
+        ensure!(
+            self.request.limit.is_none(),
+            InvalidInput,
+            "a scan with a limit cannot be narrowed"
+        );
         let (so_far, schema, options) = &mut self.request.filter;
         let narrowed = so_far.clone().and(filter);
         let bound = Arc::new(BoundFilter::new(&narrowed, schema, *options)?);
         *so_far = narrowed;
         self.request.pass.narrowed =
             Some(Arc::new(Pruners::new(bound, &self.rounds.context.specs)));
-        self.request.limit = None;
         if matches!(self.stage, Stage::Data) && !self.rounds.has_failed {
             self.rounds.change_pass(self.data_pass());
             self.advance()?;

@@ -90,6 +90,11 @@ impl<T> Estimate<T> {
         }
     }
 
+    /// The value, if it is exact.
+    pub fn exact(&self) -> Option<&T> {
+        self.value().filter(|_| self.is_exact())
+    }
+
     /// Whether it is exact.
     pub fn is_exact(&self) -> bool {
         matches!(self, Self::Exact(_))

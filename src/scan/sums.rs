@@ -196,8 +196,9 @@ impl Tally {
             // If one file lacks a bound, the summary does, though other files may attain theirs.
             let is_whole = nulls.is_some()
                 && (!range.values || (range.lower.is_some() && range.upper.is_some()));
-            let needs_partitions =
-                column.has_weak_metrics() && spec.identity_position(column.id).is_some();
+            // A file's identity partition is its exact value, while its bounds may be wider.
+            let needs_partitions = spec.identity_position(column.id).is_some()
+                && (column.has_weak_metrics() || range.lower != range.upper);
             (is_whole && !needs_partitions).then(|| column.facts_of_metrics(range, nulls))
         });
         let facts = facts.collect::<Option<Vec<_>>>()?;

@@ -6,7 +6,12 @@ use std::sync::mpsc;
 use tokio::runtime::{Builder, Runtime};
 
 /// Unlike a bare runtime, it may be used and dropped on a thread of another runtime.
-pub(crate) struct Background(Option<Runtime>);
+pub(crate) struct Background {
+    /// It is `None` only while it is dropped.
+    runtime: Option<Runtime>,
+    /// A process that is forked from this one has none of the threads.
+    process_id: u32,
+}
 
 impl Background {
     pub(crate) fn new(threads: usize) -> io::Result<Self> {
@@ -15,7 +20,7 @@ impl Background {
             .thread_name("iceberg-io")
             .enable_all()
             .build()?;
-        Ok(Self(Some(runtime)))
+        Ok(Self { runtime: Some(runtime), process_id: std::process::id() })
     }
 
     /// Runs a request, and waits for its answer.
@@ -23,8 +28,13 @@ impl Background {
         &self,
         request: impl Future<Output = T> + Send + 'static,
     ) -> io::Result<T> {
+        if self.process_id != std::process::id() {
+            return Err(io::Error::other(
+                "its connections are those of the parent process: open it again after a fork",
+            ));
+        }
         let (sender, answer) = mpsc::channel();
-        if let Some(runtime) = &self.0 {
+        if let Some(runtime) = &self.runtime {
             runtime.spawn(async move { _ = sender.send(request.await) });
         }
         answer.recv().map_err(|_| io::Error::other("the request was dropped"))
@@ -33,8 +43,9 @@ impl Background {
 
 impl Drop for Background {
     fn drop(&mut self) {
-        if let Some(runtime) = self.0.take() {
-            runtime.shutdown_background();
+        match self.runtime.take() {
+            Some(runtime) if self.process_id == std::process::id() => runtime.shutdown_background(),
+            inherited => std::mem::forget(inherited),
         }
     }
 }

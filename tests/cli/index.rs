@@ -62,3 +62,11 @@ fn a_commit_updates_the_index_on_request() {
     shell.run("commit t tx.json --update-index").succeeds();
     assert_eq!(decisions(&shell, ""), "served skipped");
 }
+
+#[test]
+fn another_file_named_root_is_not_overwritten() {
+    let shell = crate::add::table(&["NO"]);
+    crate::add::put(&shell, "mine/root", b"notes");
+    shell.run("index t --index mine").says(1, &["not the root of an index"]);
+    assert_eq!(shell.read("mine/root"), b"notes");
+}

@@ -7,7 +7,7 @@ use crate::support::*;
 
 const DAY_MS: i64 = 86_400_000;
 
-fn expire(table: &Fixture, options: ExpireOptions) -> Expiry {
+fn expire(table: &Fixture, options: ExpireOptions) -> ExpiryReport {
     let expiry = expire_snapshots(&table.catalog, &table.id, &options).unwrap();
     assert!(expiry.failures.is_empty(), "{:?}", expiry.failures);
     expiry
@@ -205,4 +205,15 @@ fn a_streaming_writer_that_expires_as_it_commits_stays_bounded() {
     );
     assert_eq!((table.snapshot_ids().len(), table.orphans()), (5, BTreeSet::new()));
     assert_eq!(table.state().split(' ').count(), 270);
+}
+
+#[test]
+fn a_new_branch_cannot_start_from_a_snapshot_that_has_expired_meanwhile() {
+    let table = replaced(V2);
+    let mut pending = PendingCommit::new(adding([file("d")]).set_branch("side").clone());
+    let staged = pending.stage(&table.table()).unwrap();
+    table
+        .update(MetadataUpdate::new().roll_back(table.snapshot_ids()[0]).expire(all_old()))
+        .unwrap();
+    assert_error(table.catalog.commit(&table.id, &staged), LostRace, "moved \"main\"");
 }

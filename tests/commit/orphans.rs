@@ -94,3 +94,35 @@ fn on_disk_young_files_and_those_behind_links_stay() {
     let all = orphans(&catalog, &id, OrphanOptions::new().older_than(i64::MAX)).unwrap();
     assert_eq!(all, [root.join("t/stray").to_str().unwrap()]);
 }
+
+#[test]
+fn another_table_in_the_same_metadata_folder_is_refused() {
+    let (table, other) = (Fixture::new(V2), Fixture::new(V2));
+    let name = metadata_file("5e1c0a44-0000-4000-8000-000000000000.metadata.json");
+    table.store.put(&name, table.table().metadata().as_json());
+    assert_eq!(orphans(&table.catalog, &table.id, OrphanOptions::new()).unwrap(), [&*name]);
+    table.store.put(&name, other.table().metadata().as_json());
+    assert_error(
+        orphans(&table.catalog, &table.id, OrphanOptions::new()),
+        InvalidInput,
+        "another table",
+    );
+}
+
+#[cfg(unix)]
+#[test]
+fn a_file_behind_a_link_of_another_name_is_never_deleted() {
+    let folder = tempfile::tempdir().unwrap();
+    let (catalog, id) = (DirectoryCatalog::open(&folder).unwrap(), TableId::new([], "t"));
+    catalog.create_table(&id, &TableDefinition::new(V2, schema("id long"))).unwrap();
+    let [real, link] =
+        ["t/real", "t/link"].map(|name| folder.path().join(name).to_str().unwrap().to_owned());
+    fs::write(&real, "rows").unwrap();
+    std::os::unix::fs::symlink(&real, &link).unwrap();
+    catalog.commit_transaction(&id, adding([file(&real)])).unwrap();
+    catalog.commit_transaction(&id, removing(&real).add_file(file(&link)).clone()).unwrap();
+
+    assert_eq!(expire_snapshots(&catalog, &id, &all_old()).unwrap().snapshots.len(), 1);
+    delete_orphans(&catalog, &id, &OrphanOptions::new().older_than(i64::MAX)).unwrap();
+    assert_eq!(fs::read(link).unwrap(), b"rows");
+}

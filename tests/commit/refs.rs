@@ -56,7 +56,7 @@ fn changes_that_other_engines_forbid_are_refused() {
         (update().fast_forward("v1", second), InvalidInput, "is a tag"),
         (update().roll_back(side), InvalidInput, "no ancestor"),
         (update().set_retention("v1", count), InvalidInput, "a tag has only"),
-        (update().upgrade(V1), InvalidInput, "cannot go back"),
+        (update().upgrade_format_version(V1), InvalidInput, "cannot go back"),
         (update().set_property("format-version", "3"), InvalidInput, "not a table property"),
         (update().set_property("commit.retry.num-retries", "many"), InvalidInput, "many"),
         (update().set_property("write.metadata.path", "/x"), InvalidInput, "cannot obey"),
@@ -94,7 +94,10 @@ fn a_lost_race_is_tried_again_unless_it_would_undo_the_winner() {
 fn an_update_goes_in_one_version_with_a_snapshot() {
     let (table, _) = history(V1);
     let versions = table.table().metadata().metadata_log().unwrap().len();
-    let all = update().upgrade(V3).set_property("owner", "shop").create_tag("done", "main");
+    let all = update()
+        .upgrade_format_version(V3)
+        .set_property("owner", "shop")
+        .create_tag("done", "main");
     let snapshot = table.commit(marking("a", [1]).update_metadata(all));
     let now = table.table();
     assert_eq!(now.metadata().metadata_log().unwrap().len(), versions + 1);
@@ -116,7 +119,7 @@ fn an_update_that_changes_nothing_commits_nothing() {
         .update(
             update()
                 .remove_property("none")
-                .upgrade(V2)
+                .upgrade_format_version(V2)
                 .set_property("commit.retry.min-wait-ms", "0"),
         )
         .unwrap();

@@ -15,7 +15,7 @@ fn scattered(version: FormatVersion) -> Fixture {
     table
 }
 
-fn rewrite(table: &Fixture, options: RewriteOptions) -> Option<Snapshot> {
+fn rewrite(table: &Fixture, options: RewriteManifestsOptions) -> Option<Snapshot> {
     let snapshot = rewrite_manifests(&table.catalog, &table.id, &options).unwrap()?;
     assert_eq!(table.table().verify(snapshot.snapshot_id()).unwrap().findings, []);
     assert_eq!(table.orphans(), BTreeSet::new());
@@ -45,7 +45,8 @@ fn files_keep_their_lineage_and_come_in_order_of_partition() {
         let table = scattered(version);
         table.commit(removing("3-3"));
         let before = lineage(&table);
-        let snapshot = rewrite(&table, RewriteOptions::new().memory_bytes(memory_bytes)).unwrap();
+        let snapshot =
+            rewrite(&table, RewriteManifestsOptions::new().memory_bytes(memory_bytes)).unwrap();
         assert_eq!((snapshot.operation().unwrap(), lineage(&table)), ("replace".into(), before));
         let [manifest] = &table.manifests(&snapshot)[..] else {
             panic!("one manifest has room for all")
@@ -53,7 +54,7 @@ fn files_keep_their_lineage_and_come_in_order_of_partition() {
         let entries = table.entries(manifest);
         assert!(entries.iter().all(|entry| entry.status() == Status::Existing));
         assert!(entries.iter().map(|entry| entry.data_file().partition().get(0)).is_sorted());
-        assert!(rewrite(&table, RewriteOptions::new()).is_none());
+        assert!(rewrite(&table, RewriteManifestsOptions::new()).is_none());
     }
 }
 
@@ -62,7 +63,8 @@ fn a_small_target_gives_manifests_that_prune() {
     let table = scattered(V2);
     table.set("commit.manifest.target-size-bytes", 8000);
     table.set("write.manifest.compression-codec", "uncompressed");
-    let manifests = table.manifests(&rewrite(&table, RewriteOptions::new()).unwrap()).len() as u64;
+    let manifests =
+        table.manifests(&rewrite(&table, RewriteManifestsOptions::new()).unwrap()).len() as u64;
     let mut tasks = table.table().scan().filter("p = 2".parse().unwrap()).plan().unwrap();
     assert_eq!(tasks.by_ref().count(), 120);
     assert!(
@@ -78,7 +80,7 @@ fn what_others_commit_meanwhile_is_kept() {
         let (table, expected) = (scattered(V3), scattered(V3));
         expected.commit(&rival);
         table.interrupt(|table| _ = table.commit(rival));
-        rewrite(&table, RewriteOptions::new()).unwrap();
+        rewrite(&table, RewriteManifestsOptions::new()).unwrap();
         assert_eq!((table.state(), table.snapshot_ids().len()), (expected.state(), 14));
     }
 }

@@ -59,7 +59,7 @@ impl World {
             3 => self.table.update(update.roll_back(target)).map(|()| self.note("rollback", true)),
             4..=6 => expire_snapshots(catalog, id, &expiry)
                 .map(|it| self.note("expired data", !it.content_files.is_empty())),
-            7 | 8 => rewrite_manifests(catalog, id, &RewriteOptions::new().branch(branch))
+            7 | 8 => rewrite_manifests(catalog, id, &RewriteManifestsOptions::new().branch(branch))
                 .map(|it| self.note("rewrite", it.is_some())),
             // Every file counts as old here, so this would take those of a commit that is under way.
             9 if is_alone => delete_orphans(catalog, id, &OrphanOptions::new())

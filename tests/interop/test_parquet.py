@@ -230,3 +230,35 @@ def test_a_file_that_does_not_fit_is_refused(
     with pytest.raises(Refused, match=rf"b\.parquet.*{why}"):
         cli("add", tmp_path, write(tmp_path, "b.parquet", rows))
     assert len(cli("snapshots", tmp_path, "--json")) == 1
+
+
+def test_columns_without_a_type_become_strings(tmp_path: Path, cli: Command) -> None:
+    cli("add", tmp_path, write(tmp_path, "a.parquet", {"id": [1], "note": pa.nulls(1)}), "--create")
+    cli("add", tmp_path, write(tmp_path, "b.parquet", {"id": [2], "note": ["x"]}))
+    table = StaticTable.from_metadata(str(tmp_path))
+    for rows in (duckdb_rows(tmp_path), table.scan().to_arrow().to_pylist()):
+        assert {row["id"]: row["note"] for row in rows} == {1: None, 2: "x"}
+
+
+def test_ids_must_agree_with_odd_names_too(tmp_path: Path, cli: Command) -> None:
+    first = write(tmp_path, "c=NO/a_day=1/a.parquet", with_ids(**{"a": 1, "first name": 2}))
+    cli("add", tmp_path, first, "--create")
+    cli("add", tmp_path, write(tmp_path, "c=SE/b.parquet", with_ids(a=1, first_x20name=2)))
+    assert [it["partition"] for it in cli("partitions", tmp_path, "--json")] == [
+        {"c": "NO"},
+        {"c": "SE"},
+    ]
+    with pytest.raises(Refused, match="its field id 2"):
+        cli("add", tmp_path, write(tmp_path, "c=SE/c.parquet", with_ids(a=1, other=2)))
+
+
+def test_a_folder_neither_overrules_a_column_nor_is_lost(tmp_path: Path, cli: Command) -> None:
+    mixed = write(
+        tmp_path, "c=NO/a.parquet", {"id": [1, 2], "c": ["SE", "DK"]}, write_statistics=False
+    )
+    with pytest.raises(Refused, match="do not show which partition"):
+        cli("add", tmp_path / "t", mixed, "--create", "--partition-by", "c")
+    with pytest.raises(Refused, match="only its folder gives"):
+        cli(
+            "add", tmp_path / "t", mixed, write(tmp_path, "c=NO/b.parquet", {"id": [3]}), "--create"
+        )

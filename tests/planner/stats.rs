@@ -94,3 +94,26 @@ fn mistakes_are_named() {
     let unfinished = table.scan().statistics_planner(&of_id()).unwrap().finish();
     assert_error(unfinished, ErrorKind::InvalidInput, "not complete");
 }
+
+#[test]
+fn an_identity_partition_wins_over_wider_bounds_in_an_index_too() {
+    let mut builder = TableBuilder::new(V3, "id int");
+    builder.partition_by("identity id");
+    builder.add([bounded("a", 0, 9).with_partition([Some(Value::Int(3))])]).commit();
+    let table = builder.table();
+    for scan in [table.scan(), table.scan().index(&index_of(&table))] {
+        let total = scan.statistics(&of_id()).unwrap().total;
+        assert_eq!(total.columns[0].max.exact(), Some(&Some(Value::Int(3))));
+    }
+}
+
+#[test]
+fn what_would_give_a_wrong_plan_is_refused() {
+    let table = two_files().table();
+    let mut tasks = table.scan().limit(5).plan().unwrap();
+    assert_error(tasks.narrow("id > 9".parse().unwrap()), ErrorKind::InvalidInput, "limit");
+    let shard = table.scan().shards(1).unwrap().remove(0);
+    for scan in [shard.scan().reference("main"), shard.scan().appends(changes::Start::Oldest)] {
+        assert_error(scan.planner(), ErrorKind::InvalidInput, "chosen when it was cut");
+    }
+}

@@ -136,3 +136,13 @@ def test_expiry_deletes_only_after_a_commit_that_is_known(apache, forwards, stat
     with proxy(apache.url, deque([Fault(forwards)])) as url:
         apache.run("expire", name, "--older-than", "0s", url=url, status=status)
     assert table.io.new_input(file).exists() == (status == 3)
+
+
+def test_files_whose_ids_the_catalog_changes_leave_no_table(apache, tmp_path):
+    fields = [
+        pa.field(name, pa.int64(), metadata={"PARQUET:field_id": id})
+        for name, id in [("a b", "2"), ("c d", "1")]
+    ]
+    pq.write_table(pa.table([[1], [2]], schema=pa.schema(fields)), tmp_path / "a.parquet")
+    apache.run("add", "shop.swapped", tmp_path / "a.parquet", "--create", status=1)
+    assert ("shop", "swapped") not in apache.pyiceberg.list_tables("shop")

@@ -3,10 +3,10 @@
 import warnings
 from importlib.metadata import version
 
-import dask
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyiceberg_peer
+from dask.base import compute
 from distributed import Client, LocalCluster
 from protocol import Answer, Json, Play, read_task, serve
 
@@ -35,8 +35,8 @@ def on_dask(task: Json) -> Play:
     client = Client(cluster)
 
     def play(_: Json) -> Answer:
-        counts = iceberg_manifest.dask.plan(task["metadata"])["row_count"]
-        files, rows = dask.compute(counts.count(), counts.sum(), scheduler=client)
+        counts = iceberg_manifest.dask.plan(task["metadata"], shards=task["shards"])["row_count"]
+        files, rows = compute(counts.count(), counts.sum(), scheduler=client)
         return {"files": int(files), "rows": int(rows)}
 
     # The workers import their modules.

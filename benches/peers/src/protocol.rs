@@ -50,7 +50,7 @@ pub(crate) enum Task {
     /// answer with its `files`.
     Stream { commits: u64 },
     /// Plan as for [`Task::Plan`], through this crate's Python package.
-    Python { way: PythonWay, metadata: PathBuf, workers: usize },
+    Python { way: PythonWay, metadata: PathBuf, workers: usize, shards: Option<usize> },
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]

@@ -1,6 +1,6 @@
 //! The `add` command.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -10,7 +10,7 @@ use iceberg_manifest::{
 };
 use walkdir::WalkDir;
 
-use crate::delete::{Replacing, scan_branch};
+use crate::delete::Replacing;
 use crate::failure::{Failure, InFile, Outcome};
 use crate::location::{self, TableFlags, folder_of, remote, table_id, text_of};
 use crate::values::{self, Terms};
@@ -107,6 +107,12 @@ impl Add {
                 .map(|(catalog, id)| catalog.create_table(&id, &definition))??,
         };
         let metadata = created.metadata();
+        if let (Some(catalog), Err(error)) = (store.rest()?, trial.add_parquet(metadata, files)) {
+            catalog.drop_table(&table_id(table)?)?;
+            return Err(Failure::Refused(format!(
+                "the catalog gave the columns other ids than the files have: {error}"
+            )));
+        }
         let fields =
             Vec::from_iter(metadata.default_spec().fields().iter().map(|field| field.name()));
         let spec = if fields.is_empty() {
@@ -129,6 +135,7 @@ impl Add {
     fn read_files(&self, table: Option<&Table>) -> Outcome<Vec<ParquetFile>> {
         let (mut files, mut seen, progress) =
             (Vec::new(), HashSet::new(), terminal::progress("footers"));
+        let mut targets = HashMap::new();
         let has_catalog = self.table.store.rest()?.is_some();
         let is_remote_table = match table {
             Some(table) if has_catalog => remote(table.metadata().location().as_ref()).is_some(),
@@ -148,6 +155,16 @@ impl Add {
                 return Err("it holds no Parquet file").in_file(given);
             }
             locations.retain(|location| seen.insert(location.clone()));
+            for location in &locations {
+                let target = storage.canonical_location(location);
+                if let Some(other) =
+                    target.and_then(|target| targets.insert(target, location.clone()))
+                {
+                    return Err(Failure::Refused(format!(
+                        "{location:?} and {other:?} are one file, through a link"
+                    )));
+                }
+            }
             for some in locations.chunks(1024) {
                 files.extend(ParquetFile::read_all(&*storage, some)?);
                 progress.inc(some.len() as u64);
@@ -189,6 +206,15 @@ impl Add {
         }
         files.retain(|file| new.remove(&bare(file.location())));
         Ok(files)
+    }
+}
+
+/// A scan of the files that a commit to `branch` builds on. A new branch starts from `main`.
+fn scan_branch<'a>(table: &'a Table, branch: &str) -> iceberg_manifest::Scan<'a> {
+    if table.metadata().refs().contains_key(branch) {
+        table.scan().reference(branch)
+    } else {
+        table.scan()
     }
 }
 
@@ -235,7 +261,10 @@ fn list(storage: &dyn Storage, given: &Path) -> Outcome<BTreeSet<String>> {
     };
     // Hive and Trino give their files no suffix.
     let is_parquet = |location: &String| {
-        has_parquet_suffix(location) || Path::new(location).extension().is_none()
+        has_parquet_suffix(location)
+            || (Path::new(location).extension().is_none()
+                && !location.ends_with("/README")
+                && !location.ends_with("/LICENSE"))
     };
     let (files, others): (BTreeSet<_>, _) =
         inside.into_iter().filter(is_shown).partition(is_parquet);

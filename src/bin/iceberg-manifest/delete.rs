@@ -1,7 +1,7 @@
 //! The `delete` command, and the flags by which other commands replace files.
 
 use clap::{Args, ValueEnum};
-use iceberg_manifest::{Expr, Isolation, SnapshotTransaction, Table};
+use iceberg_manifest::{Expr, Isolation, SnapshotTransaction};
 
 use crate::failure::Outcome;
 use crate::location::TableFlags;
@@ -29,7 +29,11 @@ impl Delete {
     pub(crate) fn run(&self) -> Outcome {
         let filter: Expr = self.filter.parse()?;
         let (target, spinner) = (self.table.target()?, terminal::spinner("deleting"));
-        let mut tasks = scan_branch(&target.table, &self.branch)
+        // Deleting on a misspelt branch would create it, and leave the rows where they are.
+        let mut tasks = target
+            .table
+            .scan()
+            .reference(&self.branch)
             .filter(filter.clone())
             .residuals(true)
             .plan()?;
@@ -44,15 +48,6 @@ impl Delete {
         drop(spinner);
         report::committed(&snapshot, self.json);
         Ok(())
-    }
-}
-
-/// A scan of the files that a commit to `branch` builds on. A new branch starts from `main`.
-pub(crate) fn scan_branch<'a>(table: &'a Table, branch: &str) -> iceberg_manifest::Scan<'a> {
-    if table.metadata().refs().contains_key(branch) {
-        table.scan().reference(branch)
-    } else {
-        table.scan()
     }
 }
 

@@ -14,7 +14,7 @@ use iceberg_manifest::{
 };
 
 use crate::failure::{Failure, InFile, Outcome};
-use crate::values::{dotted_name, key_and_value};
+use crate::values::{SecretOption, dotted_name};
 
 /// The flags of every command that takes a location.
 #[derive(Args)]
@@ -22,7 +22,7 @@ use crate::values::{dotted_name, key_and_value};
 pub(crate) struct Store {
     /// An option for an s3://, gs:// or abfss:// location, such as aws_region=eu-north-1; variables
     /// such as AWS_REGION work too
-    #[arg(long = "storage-option", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    #[arg(long = "storage-option", value_name = "KEY=VALUE", value_parser = SecretOption)]
     options: Vec<(String, String)>,
     /// A REST catalog, in which TABLE is namespace.name. ICEBERG_REST_TOKEN gives a bearer token, and
     /// ICEBERG_REST_CREDENTIAL gives OAuth2 credentials as id:secret
@@ -32,7 +32,7 @@ pub(crate) struct Store {
     #[arg(long, value_name = "NAME", requires = "catalog")]
     warehouse: Option<String>,
     /// A property of the catalog, such as scope=PRINCIPAL_ROLE:ALL or oauth2-server-uri=URL
-    #[arg(long = "catalog-option", value_name = "KEY=VALUE", value_parser = key_and_value, requires = "catalog")]
+    #[arg(long = "catalog-option", value_name = "KEY=VALUE", value_parser = SecretOption, requires = "catalog")]
     properties: Vec<(String, String)>,
     #[arg(skip)]
     connected: OnceCell<RestCatalog>,

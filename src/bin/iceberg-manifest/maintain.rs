@@ -1,7 +1,9 @@
 //! The commands that keep a table small: `expire`, `orphans` and `optimize`.
 
 use clap::Args;
-use iceberg_manifest::maintain::{self, ExpireOptions, Expiry, OrphanOptions, RewriteOptions};
+use iceberg_manifest::maintain::{
+    self, ExpireOptions, ExpiryReport, OrphanOptions, RewriteManifestsOptions,
+};
 use iceberg_manifest::{
     Catalog, Error, ErrorKind, Result, StoredFile, Table, TableCommit, TableId,
 };
@@ -48,7 +50,7 @@ impl Expire {
         let options = self.snapshot.iter().copied().fold(options, ExpireOptions::snapshot);
         let spinner = terminal::spinner("expiring");
         if self.dry_run {
-            let expiry = maintain::preview_expiry(&self.table.open()?, &options)?;
+            let expiry = maintain::preview_expiry(&newest(&self.table)?, &options)?;
             drop(spinner);
             return self.print(&expiry);
         }
@@ -62,8 +64,8 @@ impl Expire {
         )
     }
 
-    fn print(&self, expiry: &Expiry) -> Outcome {
-        let Expiry {
+    fn print(&self, expiry: &ExpiryReport) -> Outcome {
+        let ExpiryReport {
             snapshots,
             refs,
             content_files,
@@ -96,13 +98,32 @@ impl Expire {
                 .try_for_each(|file| report::line(format_args!("file      {file}")))?;
         }
         let [content, manifests, lists, statistics] = files.map(|all| HumanCount(all.len() as u64));
-        let (expired, deleted) =
-            if self.dry_run { ("to expire", "to delete") } else { ("expired", "deleted") };
+        let expired = if self.dry_run { "to expire" } else { "expired" };
+        let deleted =
+            if self.dry_run || !expiry.failures.is_empty() { "to delete" } else { "deleted" };
         report::line(format_args!(
             "snapshots {expired}: {}; {deleted}: {content} data and delete files, {manifests} manifests, \
              {lists} manifest lists, {statistics} statistics files",
             HumanCount(snapshots.len() as u64)
         ))
+    }
+}
+
+/// The version that a change would start from, even if an older metadata file was named.
+fn newest(flags: &TableFlags) -> Outcome<Table> {
+    let target = flags.target()?;
+    match target.catalog.load_table(&target.id) {
+        Err(error) if error.kind() == ErrorKind::InvalidInput => {
+            let file = target.table.metadata_location();
+            terminal::say(
+                "warning",
+                format_args!(
+                    "going by {file}, which its catalog may not take for the current version"
+                ),
+            );
+            Ok(target.table)
+        }
+        loaded => Ok(loaded?),
     }
 }
 
@@ -129,7 +150,7 @@ pub(crate) struct Orphans {
     table: TableFlags,
 }
 
-/// One version of a table that a catalog out of reach governs. That is enough to list its orphans.
+/// One version of a table, which is enough to list its orphans.
 struct ReadOnly(Table);
 
 impl Catalog for ReadOnly {
@@ -138,7 +159,7 @@ impl Catalog for ReadOnly {
     }
 
     fn commit(&self, _: &TableId, _: &TableCommit) -> Result<()> {
-        Err(Error::new(ErrorKind::Unsupported, "another catalog governs the table"))
+        Err(Error::new(ErrorKind::Unsupported, "the table is only read"))
     }
 }
 
@@ -151,27 +172,21 @@ impl Orphans {
             }
         });
         let options = time.into_iter().fold(OrphanOptions::new(), OrphanOptions::older_than);
-        let (mut target, spinner) =
-            (self.table.target()?, terminal::spinner("looking for orphans"));
+        if self.delete && time.is_some_and(|time| time > now_ms() - 86_400_000) {
+            terminal::say(
+                "warning",
+                "with an age under a day, this may delete the files of a write that is under way",
+            );
+        }
+        let (target, spinner) = (self.table.target()?, terminal::spinner("looking for orphans"));
         let (files, failures) = if self.delete {
             let deleted = maintain::delete_orphans(&*target.catalog, &target.id, &options)?;
             (deleted.files, deleted.failures)
         } else {
-            if target
-                .catalog
-                .load_table(&target.id)
-                .is_err_and(|error| error.kind() == ErrorKind::InvalidInput)
-            {
-                let file = target.table.metadata_location();
-                terminal::say(
-                    "warning",
-                    format_args!(
-                        "going by {file}, which its catalog may not take for the current version"
-                    ),
-                );
-                target.catalog = Box::new(ReadOnly(target.table));
-            }
-            (maintain::find_orphans(&*target.catalog, &target.id, &options)?, Vec::new())
+            (
+                maintain::find_orphans(&ReadOnly(newest(&self.table)?), &target.id, &options)?,
+                Vec::new(),
+            )
         };
         drop(spinner);
         if self.json {
@@ -209,7 +224,7 @@ impl Optimize {
         let snapshot = maintain::rewrite_manifests(
             &*target.catalog,
             &target.id,
-            &RewriteOptions::new().branch(&self.branch),
+            &RewriteManifestsOptions::new().branch(&self.branch),
         )?;
         drop(spinner);
         let Some(snapshot) = snapshot else {

@@ -2,7 +2,7 @@
 
 use clap::{ArgGroup, Args};
 use iceberg_manifest::TableMetadata;
-use iceberg_manifest::maintain::{MetadataUpdate, Retention, Target};
+use iceberg_manifest::maintain::{MetadataUpdate, Retention, SnapshotTarget};
 
 use crate::failure::{Failure, Outcome};
 use crate::location::{self, TableFlags};
@@ -60,7 +60,10 @@ impl Tag {
         if old.is_some_and(|old| old.is_branch() != branch.is_some()) {
             return Err(Failure::Refused(format!("{name:?} is a {other}, not a {kind}")));
         }
-        let given = self.snapshot.map(Target::from).or(self.reference.as_deref().map(Target::from));
+        let given = self
+            .snapshot
+            .map(SnapshotTarget::from)
+            .or(self.reference.as_deref().map(SnapshotTarget::from));
         let (update, to) = (MetadataUpdate::new(), given.clone().unwrap_or("main".into()));
         let retention = self.retention(branch, old.map(|old| old.retention()).unwrap_or_default());
         let update = match (old, branch) {
@@ -133,7 +136,8 @@ impl Rollback {
         let id = self
             .snapshot
             .or_else(|| Some(ancestors.find(|it| it.timestamp_ms() < time)?.snapshot_id()));
-        let to = id.map(Target::from).or(self.reference.as_deref().map(Target::from));
+        let to =
+            id.map(SnapshotTarget::from).or(self.reference.as_deref().map(SnapshotTarget::from));
         let to = to.ok_or_else(|| {
             Failure::Refused(format!("main has no snapshot from before {}", time_text(time)))
         })?;
@@ -159,8 +163,9 @@ impl Set {
             self.unset.iter().fold(MetadataUpdate::new(), MetadataUpdate::remove_property);
         for (key, value) in &self.changes {
             update = match key.trim() {
-                "format-version" => update
-                    .upgrade(format_version(value).map_err(|why| Failure::Refused(why.into()))?),
+                "format-version" => update.upgrade_format_version(
+                    format_version(value).map_err(|why| Failure::Refused(why.into()))?,
+                ),
                 key => update.set_property(key, value),
             };
         }

@@ -10,6 +10,30 @@ pub(crate) fn key_and_value(text: &str) -> Result<(String, String), &'static str
     Ok((key.into(), value.into()))
 }
 
+/// Parses `KEY=VALUE`. Unlike other parsers, it does not quote what it refuses.
+#[derive(Clone)]
+pub(crate) struct SecretOption;
+
+impl clap::builder::TypedValueParser for SecretOption {
+    type Value = (String, String);
+
+    fn parse_ref(
+        &self,
+        _: &clap::Command,
+        flag: Option<&clap::Arg>,
+        text: &std::ffi::OsStr,
+    ) -> Result<Self::Value, clap::Error> {
+        let name = flag.and_then(clap::Arg::get_long).unwrap_or_default();
+        let invalid = |why| {
+            clap::Error::raw(
+                clap::error::ErrorKind::ValueValidation,
+                format!("--{name} takes KEY=VALUE, but {why}\n"),
+            )
+        };
+        key_and_value(&text.to_string_lossy()).map_err(invalid)
+    }
+}
+
 /// Reads a timestamp as a filter has it, with or without the quotes, as milliseconds since 1970.
 pub(crate) fn time_ms(text: &str) -> Result<i64, String> {
     let text = text.trim().trim_matches('\'');

@@ -52,7 +52,7 @@ pub(in crate::commit) fn with_selected<'t>(
         ensure!(
             is_whole || tx.removes.contains(&file.path),
             InvalidInput,
-            "{} may have rows that match and rows that do not, and only whole files can be removed",
+            "{} may have rows that match and rows that do not, as far as its metrics show, and only whole files can be removed",
             quoted(&file.path)
         );
         resolved.remove_file(file);

@@ -366,14 +366,12 @@ fn is_position_file(entry: &ManifestEntry<'_>) -> bool {
 }
 
 /// Whether the `added` deletes must include the positions of some that were dropped. The spec asks
-/// that of a vector, and Java does the same when it replaces a data file's own position deletes.
+/// that only of a vector.
 fn is_superseded(dropped: &DeleteRun, added: &DeleteRuns) -> bool {
-    let is_own =
-        |entry: &ManifestEntry<'_>| is_position_file(entry) && path_of(entry.data_file()).is_some();
     dropped.entries().iter().all(|entry| match (entry.data_file(), deletion_vector(added)) {
         (old, Some(new)) if old.is_deletion_vector() => old.record_count() <= new.record_count(),
         (_, Some(_)) => is_position_file(entry),
-        (_, None) => is_own(entry) && added.iter().flat_map(DeleteRun::entries).any(is_own),
+        (_, None) => false,
     })
 }
 

@@ -16,7 +16,8 @@ const MAX_SHARDS: usize = 1 << 20;
 
 /// A part of a plan: some data manifests, the delete manifests, the filter and the scan's options.
 ///
-/// The tasks of all the shards, in their order, are the tasks of the scan. A shard has the table's
+/// The tasks of all the shards, in their order, are the tasks of the scan, except that each
+/// shard counts towards a limit by itself. A shard has the table's
 /// schemas and specs, but none of its properties or snapshots, and no credentials.
 ///
 /// There is an example in the [module](super).
@@ -34,7 +35,7 @@ impl Shard {
     pub fn scan(&self) -> Scan<'_, Self> {
         let mut scan = Scan::new(self, &self.metadata);
         scan.target = Target::Manifests(Arc::clone(&self.manifests));
-        scan.options = Options::clone(&self.options);
+        (scan.options, scan.is_shard) = (Options::clone(&self.options), true);
         scan
     }
 

@@ -8,7 +8,7 @@ use iceberg_manifest::{Catalog, DirectoryCatalog, SnapshotTransaction, TableId};
 
 use super::plan::{contender, plain};
 use super::{Entry, Filter, Table, scratch};
-use crate::library::Library::{Java, Ours, Polars};
+use crate::library::Library::{self, Ours};
 use crate::peers::{filter_of, index_at};
 use crate::protocol::{Answer, Plan, Round, Task};
 use crate::race::{Contender, Entrant};
@@ -17,14 +17,14 @@ use crate::workload::Result;
 use crate::workload::storage::Distant;
 
 /// This crate without help, from its index and from its cache, beside the peers with their caches.
-pub(super) fn plan(table: &Table, filter: Filter, has_peers: bool) -> Result<Entry<'_>> {
+pub(super) fn plan<'a>(table: &'a Table, filter: Filter, peers: &[Library]) -> Result<Entry<'a>> {
     check_tasks(table, filter)?;
     let caption = filter.caption(table)?;
     let mut contenders = vec![
         contender(Ours, "plain", table, plain(table), filter)?,
         from_index(table, plain(table), filter, &table.index()?.note)?,
     ];
-    for library in [Ours, Polars, Java].into_iter().filter(|it| has_peers || !it.is_peer()) {
+    for library in [Ours].into_iter().chain(peers.iter().copied()) {
         contenders.push(contender(
             library,
             "warm cache",

@@ -78,12 +78,14 @@ pub(crate) fn all() -> Vec<Job> {
         ("million/vectors", &vectors, Filter::Column),
         ("tiny/column", &tiny, Filter::Column),
     ] {
-        // The peers' times hardly depend on the filter, and each job would take them minutes.
-        let has_peers = matches!(name, "million/column" | "million/scattered" | "tiny/column");
+        // The peers' times hardly depend on the filter, and each job takes them minutes.
+        let peers: &[Library] = match name {
+            "million/column" | "tiny/column" => &[Library::Polars, Library::Java],
+            "million/scattered" => &[Library::Polars],
+            _ => &[],
+        };
         jobs.push(
-            table.job(format!("index/{name}"), Cpu, move |table| {
-                index::plan(table, filter, has_peers)
-            }),
+            table.job(format!("index/{name}"), Cpu, move |table| index::plan(table, filter, peers)),
         );
     }
     jobs.push(million.job("index/million/distant".into(), Wall, index::distant));

@@ -26,11 +26,11 @@ pub(super) fn cold(table: &Table, filter: Filter) -> Result<Entry<'_>> {
 }
 
 pub(super) fn threads(table: &Table) -> Result<Entry<'_>> {
-    let contenders = [(Ours, 1), (Ours, 2), (Polars, 2), (Java, 2)].map(|(library, threads)| {
+    let contenders = [(Ours, 1), (Ours, 2), (Polars, 2)].map(|(library, threads)| {
         let setting = if threads == 1 { "one thread" } else { "two threads" };
         contender(library, setting, table, Plan { threads, ..plain(table) }, Filter::Column)
     });
-    let caption = Filter::Column.caption(table)? + " The two slow peers are skipped.";
+    let caption = Filter::Column.caption(table)? + " Of the peers, only Polars races.";
     Ok((contenders.into_iter().collect::<Result<_>>()?, caption))
 }
 
