@@ -179,7 +179,8 @@ def entry(status: int, rows: int, **fields: Any) -> Json:
 def random_entry(seed: int) -> Json:
     """A file with the statistics of 80 columns, which resemble those of other files."""
     random = Random(seed)
-    rows, ids = random.randrange(10**6), range(1, 81)
+    # The ids are not in the schema, so no reader expects another type of bound.
+    rows, ids = random.randrange(10**6), range(101, 181)
 
     def bounds() -> Json:
         return {str(id): to_hex("long", random.getrandbits(id % 40)) for id in ids}
