@@ -1,5 +1,6 @@
 //! Where an index is.
 
+use std::panic::{RefUnwindSafe, UnwindSafe};
 use std::sync::Arc;
 
 use crate::storage::Storage;
@@ -15,6 +16,11 @@ pub struct Index {
     /// Whether the caller named the folder, and so should hear if no index can be read there.
     pub(crate) is_expected: bool,
 }
+
+// Scans and transactions hold an index, and must stay usable in `catch_unwind`. A panic in the
+// storage leaves nothing half changed here.
+impl UnwindSafe for Index {}
+impl RefUnwindSafe for Index {}
 
 impl Index {
     /// A table's own index, in `_index` under its metadata folder. If there is none, scans read the
