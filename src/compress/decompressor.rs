@@ -3,7 +3,7 @@
 use super::backend::Decode;
 use super::budget::Reservation;
 use super::{Codec, deflate, snappy, zstandard};
-use crate::error::{Result, ensure, err};
+use crate::error::{Result, err};
 
 /// Decompresses the blocks of one file, one at a time, into a reused buffer.
 pub(crate) struct Decompressor {
@@ -94,9 +94,8 @@ impl Decompressor {
             if let Some(reservation) = &mut self.reservation {
                 reservation.resize(size);
             }
-            let reserved = self.buffer.try_reserve_exact(size).is_ok();
-            ensure!(reserved, Limit, "no memory for a block of {size} bytes");
-            self.buffer.resize(size, 0);
+            self.buffer = bytemuck::allocation::try_zeroed_vec(size)
+                .map_err(|()| err!(Limit, "no memory for a block of {size} bytes"))?;
         }
         Ok(())
     }
