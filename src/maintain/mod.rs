@@ -26,7 +26,7 @@ mod orphans;
 mod rewrite;
 
 pub use expire::{ExpiryReport, expire_snapshots, preview_expiry};
-pub use orphans::{DeletedOrphans, OrphanOptions, delete_orphans, find_orphans};
+pub use orphans::{OrphanOptions, OrphanReport, delete_orphans, find_orphans};
 pub use rewrite::{RewriteManifestsOptions, rewrite_manifests};
 
 pub use crate::commit::{ExpireOptions, MetadataCommit, MetadataUpdate, SnapshotTarget};

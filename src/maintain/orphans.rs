@@ -36,7 +36,7 @@ impl OrphanOptions {
 /// The outcome of [`delete_orphans`].
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct DeletedOrphans {
+pub struct OrphanReport {
     /// The orphans that were found.
     pub files: Vec<StoredFile>,
     /// Why some of them are still there.
@@ -68,7 +68,7 @@ pub fn delete_orphans(
     catalog: &(impl Catalog + ?Sized),
     id: &TableId,
     options: &OrphanOptions,
-) -> Result<DeletedOrphans> {
+) -> Result<OrphanReport> {
     let (table, files) = find(catalog, id, options)?;
     let version = |location: &str| version_of(location.rsplit('/').next()?);
     let locations = files.iter().map(|file| &file.location);
@@ -78,7 +78,7 @@ pub fn delete_orphans(
     // A directory catalog's commits rely on versions going in ascending order.
     versions.sort_by_key(|location| version(location));
     failures.extend(versions.chunks(1).find_map(|one| delete_all(table.storage(), one).pop()));
-    Ok(DeletedOrphans { files, failures })
+    Ok(OrphanReport { files, failures })
 }
 
 fn find(

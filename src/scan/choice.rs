@@ -2,7 +2,7 @@
 
 use super::context::ScanContext;
 use super::report::Decision;
-use super::sums::{Question, Tally};
+use super::sums::{Aggregates, Question};
 use crate::expr::{Pruners, Range};
 use crate::index::{FileTotals, IndexReader, Summary};
 use crate::manifest::{ManifestContent, ManifestFile, Status};
@@ -71,14 +71,14 @@ impl Chooser<'_> {
         })
     }
 
-    /// Adds a data manifest without deletes to `tally`, if all its rows match and the question can be
+    /// Adds a data manifest without deletes to `aggregates`, if all its rows match and the question can be
     /// answered without its entries: from the list if that is trusted, the cache, or the index.
     pub(super) fn answer(
         &self,
         manifest: &ListedManifest,
         is_list_trusted: bool,
         question: &Question,
-        tally: &mut Tally,
+        aggregates: &mut Aggregates,
     ) -> Option<Choice> {
         let (file, filter) = (&manifest.file, &self.pruners.filter);
         let is_possible = !manifest.is_inline && !question.by_partition;
@@ -93,7 +93,7 @@ impl Chooser<'_> {
             && let Some(totals) = listed_totals(file)
             && pruner.must_match_manifest(file, |_| Range::UNKNOWN)
         {
-            tally.add_manifest(question, spec, (totals, false), &[])?;
+            aggregates.add_manifest(question, spec, (totals, false), &[])?;
             return Some(answered("all its rows match, and the list counts them"));
         }
 
@@ -103,7 +103,7 @@ impl Chooser<'_> {
             let (filtered, asked) = summaries.split_at(filter.columns.len());
             let range = |slot: usize| filtered[slot].range(&filter.columns[slot].field_type);
             pruner.must_match_manifest(file, range).then_some(())?;
-            tally.add_manifest(question, spec, (totals, true), asked)
+            aggregates.add_manifest(question, spec, (totals, true), asked)
         };
         let by_cache = self.context.cache.as_ref().and_then(|cache| {
             let totals = cache.totals(file)?;

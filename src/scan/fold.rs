@@ -8,7 +8,7 @@ use std::sync::Arc;
 use super::context::{Pass, ScanContext};
 use super::deletes::FoundDeletes;
 use super::report::{Decision, PruningCounts};
-use super::sums::Tally;
+use super::sums::Aggregates;
 use super::task::FileScanTask;
 use crate::error::{Result, ensure, err, quoted};
 use crate::expr::{Pruner, Pruners, Verdict};
@@ -27,7 +27,7 @@ pub(super) type Chosen = (usize, Arc<ListedManifest>);
 pub(super) struct Found {
     pub(super) tasks: Vec<FileScanTask>,
     pub(super) deletes: FoundDeletes,
-    pub(super) tally: Tally,
+    pub(super) aggregates: Aggregates,
 }
 
 impl Found {
@@ -39,7 +39,7 @@ impl Found {
             self.tasks.append(&mut other.tasks);
         }
         self.deletes.append(other.deletes);
-        self.tally.merge(other.tally);
+        self.aggregates.merge(other.aggregates);
     }
 }
 
@@ -245,7 +245,7 @@ impl ScanFold<'_> {
         self.pass.deletes.of(entry, &self.context.pruners, &mut self.partition_key)
     }
 
-    /// False for a data file that the pass does not want, or that it only adds to its tally.
+    /// False for a data file that the pass does not want, or that it only adds to its aggregates.
     #[inline(never)]
     fn becomes_task(&mut self, entry: &ManifestEntry<'_>) -> Result<bool> {
         let (pass, file) = (self.pass, entry.data_file());
@@ -263,7 +263,7 @@ impl ScanFold<'_> {
         let is_whole = self.context.pruners.filter.is_absent || self.pruner.must_match_file(file);
         let (output, key) = (&mut *self.output, &mut self.partition_key);
         output.counts.files_kept += 1;
-        output.found.tally.add_file(question, (file, self.spec), &deletes, is_whole, key);
+        output.found.aggregates.add_file(question, (file, self.spec), &deletes, is_whole, key);
         Ok(false)
     }
 }

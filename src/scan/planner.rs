@@ -11,7 +11,7 @@ use super::fold::Chosen;
 use super::job::{Job, JobOutput, ListSource};
 use super::report::{Decision, ManifestDecision, ScanReport};
 use super::rounds::Rounds;
-use super::sums::Tally;
+use super::sums::Aggregates;
 use super::task::{FileScanTask, LiveRows};
 use crate::error::{Result, ensure};
 use crate::expr::{BindOptions, BoundFilter, Expr, Pruners};
@@ -59,7 +59,7 @@ pub struct Planner {
     lists: BTreeMap<usize, Arc<ManifestList>>,
     deletes: FoundDeletes,
     /// The answer so far, if the pass has a question.
-    pub(super) tally: Tally,
+    pub(super) aggregates: Aggregates,
     /// The manifests that were chosen, if the request [stops there](Request::only_chooses).
     pub(super) chosen: Vec<ListedManifest>,
     /// How many data manifests have been handed out to be read.
@@ -98,7 +98,7 @@ impl Planner {
             request,
             lists: BTreeMap::new(),
             deletes: FoundDeletes::default(),
-            tally: Tally::default(),
+            aggregates: Aggregates::default(),
             chosen: Vec::new(),
             manifests_started: 0,
         };
@@ -138,7 +138,7 @@ impl Planner {
         }
         let mut found = self.rounds.complete(output)?;
         self.deletes.append(found.deletes);
-        self.tally.merge(found.tally);
+        self.aggregates.merge(found.aggregates);
         self.apply_narrowing(&mut found.tasks);
         self.apply_limit(&mut found.tasks);
         self.advance()?;
@@ -328,7 +328,8 @@ impl Planner {
 
         let chooser = self.rounds.chooser(self.request.explain);
         for (manifest, choice) in &mut opened {
-            if let Some(answered) = chooser.answer(manifest, is_trusted, question, &mut self.tally)
+            if let Some(answered) =
+                chooser.answer(manifest, is_trusted, question, &mut self.aggregates)
             {
                 **choice = answered;
             }

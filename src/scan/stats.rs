@@ -27,7 +27,7 @@ use super::job::{Job, JobOutput};
 use super::options::Scan;
 use super::planner::Planner;
 use super::report::ScanReport;
-use super::sums::{ColumnSums, PartitionSums, Question, Sums, Tally};
+use super::sums::{Aggregates, ColumnSums, PartitionSums, Question, Sums};
 use crate::error::{Result, ensure};
 use crate::expr::{Column, order};
 use crate::storage::Storage;
@@ -146,10 +146,10 @@ pub struct PartitionStatistics {
     pub statistics: Statistics,
 }
 
-/// All that was asked.
+/// The statistics of a scan: in all, and by partition.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Answer {
+pub struct ScanStatistics {
     /// The statistics of all the matching rows.
     pub total: Statistics,
     /// If they were [asked for](StatisticsOptions::by_partition), those of each partition that may
@@ -159,7 +159,7 @@ pub struct Answer {
     pub report: ScanReport,
 }
 
-/// Works out an [`Answer`] without any I/O of its own. It is driven as a [`Planner`] is.
+/// Works out [`ScanStatistics`] without any I/O of its own. It is driven as a [`Planner`] is.
 ///
 /// ```
 #[doc = include_str!("../example_table.txt")]
@@ -211,7 +211,7 @@ impl<T> Scan<'_, T> {
         self,
         storage: Arc<dyn Storage>,
         options: &StatisticsOptions,
-    ) -> Result<Answer> {
+    ) -> Result<ScanStatistics> {
         let resources = self.resources(storage);
         Driver::new(self.statistics_planner(options)?, resources).finish()?.finish()
     }
@@ -224,7 +224,7 @@ impl Scan<'_> {
     ///
     /// # Errors
     /// As for [`statistics_planner`](Self::statistics_planner), or if a file cannot be read.
-    pub fn statistics(self, options: &StatisticsOptions) -> Result<Answer> {
+    pub fn statistics(self, options: &StatisticsOptions) -> Result<ScanStatistics> {
         let storage = self.table.shared_storage();
         self.statistics_with(storage, options)
     }
@@ -253,9 +253,9 @@ impl StatisticsPlanner {
     ///
     /// # Errors
     /// If the planner is not [done](Self::is_done).
-    pub fn finish(mut self) -> Result<Answer> {
+    pub fn finish(mut self) -> Result<ScanStatistics> {
         ensure!(self.is_done(), InvalidInput, "the statistics are not complete");
-        let Tally { mut total, partitions } = std::mem::take(&mut self.planner.tally);
+        let Aggregates { mut total, partitions } = std::mem::take(&mut self.planner.aggregates);
         let mut partitions = Vec::from_iter(partitions.into_values().map(|partition| {
             total.merge(&partition.sums);
             self.partition(partition)
@@ -266,7 +266,7 @@ impl StatisticsPlanner {
                 .cmp(&b.spec_id)
                 .then_with(|| fields.find(|it| it.is_ne()).unwrap_or(Ordering::Equal))
         });
-        Ok(Answer {
+        Ok(ScanStatistics {
             total: self.statistics(&total),
             partitions,
             report: self.planner.report().clone(),

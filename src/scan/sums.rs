@@ -145,12 +145,12 @@ pub(super) struct PartitionSums {
 
 /// The answer to a [`Question`] so far. Each file is in `total` or in one of the `partitions`.
 #[derive(Default)]
-pub(super) struct Tally {
+pub(super) struct Aggregates {
     pub(super) total: Sums,
     pub(super) partitions: HashMap<Vec<u8>, PartitionSums>,
 }
 
-impl Tally {
+impl Aggregates {
     /// `key` is scratch space.
     pub(super) fn add_file(
         &mut self,

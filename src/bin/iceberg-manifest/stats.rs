@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, BufWriter, Write};
 
 use clap::Args;
-use iceberg_manifest::stats::{Answer, Estimate, Statistics, StatisticsOptions};
+use iceberg_manifest::stats::{Estimate, ScanStatistics, Statistics, StatisticsOptions};
 use iceberg_manifest::{Column, TableMetadata, Value};
 use indicatif::{HumanBytes, HumanCount};
 
@@ -75,7 +75,7 @@ impl Stats {
 }
 
 /// Prints a line of JSON for each partition.
-pub(crate) fn print_partitions(answer: &Answer, metadata: &TableMetadata) -> Outcome {
+pub(crate) fn print_partitions(answer: &ScanStatistics, metadata: &TableMetadata) -> Outcome {
     report::json_lines(answer.partitions.iter().map(|partition| {
         let fields = metadata.spec(partition.spec_id).into_iter().flat_map(|spec| spec.fields());
         let values = partition.partition.iter().map(|value| value.clone().map(Typed));
