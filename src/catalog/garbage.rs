@@ -3,12 +3,16 @@
 //! This goes by what is reachable, and never by the status of an entry: a path can be added again,
 //! and one Puffin file holds many vectors.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::io;
 
 use crate::error::{Error, ErrorKind, Result};
 use crate::storage::{Location, Storage, cores, for_each_in_order, in_file};
 use crate::table::{ListedManifest, Snapshot, Table, TableMetadata};
+
+/// Up to this many files of at most this size are read as one piece of work.
+const BATCH_FILES: usize = 64;
+const SMALL_FILE_BYTES: i64 = 64 << 10;
 
 /// How hard to look.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -230,19 +234,21 @@ pub(crate) fn manifests_of(
     snapshots: &[&Snapshot],
     may_be_missing: bool,
 ) -> Result<Vec<ListedManifest>> {
-    let (threads, mut all) = (threads_for(table, snapshots), HashMap::new());
-    let read = |snapshot: &&Snapshot| unless_missing(table.manifests(snapshot), may_be_missing);
-    for_each_in_order(threads, 2 * threads, snapshots, read, |_, list| {
-        for manifest in list? {
-            if !all.contains_key(manifest.file.manifest_path()) {
-                all.insert(manifest.file.manifest_path().to_owned(), manifest);
-            }
+    // Neighbouring snapshots share most of their manifests.
+    let read = |snapshots: &[&Snapshot]| {
+        let (mut manifests, mut seen) = (Vec::new(), HashSet::<String>::new());
+        for snapshot in snapshots {
+            let new = table.wanted_manifests(snapshot, |location| !seen.contains(location));
+            let new = unless_missing(new, may_be_missing)?;
+            seen.extend(new.iter().map(|it| it.file.manifest_path().to_owned()));
+            manifests.extend(new);
         }
-        Ok(())
-    })?;
-    let mut all = Vec::from_iter(all.into_values());
-    all.sort_unstable_by(|a, b| a.file.manifest_path().cmp(b.file.manifest_path()));
-    Ok(all)
+        Ok(manifests)
+    };
+    let mut all = BTreeMap::new();
+    let take = |it: ListedManifest| _ = all.entry(it.file.manifest_path().to_owned()).or_insert(it);
+    in_batches(table, snapshots, |_| 0, read, take)?;
+    Ok(all.into_values().collect())
 }
 
 /// Passes on the `wanted` paths of the live files in these manifests.
@@ -251,33 +257,50 @@ pub(crate) fn for_each_live_path(
     manifests: &[ListedManifest],
     may_be_missing: bool,
     wanted: impl Fn(&str) -> bool + Sync,
-    mut take: impl FnMut(String),
+    take: impl FnMut(String),
 ) -> Result<()> {
-    let read = |manifest: &ListedManifest| {
+    let read = |manifests: &[ListedManifest]| {
         let mut paths = Vec::new();
-        let read = table.for_each_live_entry(manifest, |entry| {
-            paths.extend(
-                Some(entry.data_file().file_path()).filter(|it| wanted(it)).map(String::from),
-            );
-            Ok(())
-        });
-        unless_missing(read.map(|()| paths), may_be_missing)
+        for manifest in manifests {
+            let read = table.for_each_live_entry(manifest, |entry| {
+                let path = entry.data_file().file_path();
+                paths.extend(wanted(path).then(|| path.to_owned()));
+                Ok(())
+            });
+            unless_missing(read, may_be_missing)?;
+        }
+        Ok(paths)
     };
-    let threads = threads_for(table, manifests);
-    for_each_in_order(threads, 2 * threads, manifests, read, |_, paths| {
-        paths?.into_iter().for_each(&mut take);
-        Ok(())
-    })
+    in_batches(table, manifests, |it| it.file.manifest_length(), read, take)
 }
 
-/// A streaming writer's few small files are read sooner than threads would start.
-fn threads_for<T>(table: &Table, files: &[T]) -> usize {
-    table.storage().concurrency().max(if files.len() > 32 { cores() } else { 1 })
+/// Reads `files` on several threads, and passes on what is found in them, in order.
+///
+/// Handing a small local file to another thread costs more than reading it, so those go in batches.
+fn in_batches<T: Sync, R: Send>(
+    table: &Table,
+    files: &[T],
+    size: impl Fn(&T) -> i64,
+    read: impl Fn(&[T]) -> Result<Vec<R>> + Sync,
+    mut take: impl FnMut(R),
+) -> Result<()> {
+    let concurrency = table.storage().concurrency();
+    let is_small = |file: &T| concurrency <= 1 && size(file) <= SMALL_FILE_BYTES;
+    let runs = files.chunk_by(|a, b| is_small(a) && is_small(b));
+    let batches = Vec::from_iter(runs.flat_map(|run| run.chunks(BATCH_FILES)));
+    let threads = concurrency.max(if files.len() > BATCH_FILES { cores() } else { 1 });
+    for_each_in_order(
+        threads,
+        2 * threads,
+        &batches,
+        |batch| read(batch),
+        |_, found| found.map(|found| found.into_iter().for_each(&mut take)),
+    )
 }
 
-fn unless_missing<T>(result: Result<Vec<T>>, may_be_missing: bool) -> Result<Vec<T>> {
+fn unless_missing<T: Default>(result: Result<T>, may_be_missing: bool) -> Result<T> {
     match result {
-        Err(error) if may_be_missing && error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        Err(error) if may_be_missing && error.kind() == ErrorKind::NotFound => Ok(T::default()),
         result => result,
     }
 }

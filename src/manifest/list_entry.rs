@@ -214,13 +214,17 @@ impl ManifestFile {
         self.first_row_id
     }
 
+    pub(super) fn path_in(row: Row<'_>) -> Result<&str> {
+        Ok(row.text(MANIFEST_PATH, "manifest_path")?.unwrap_or_default())
+    }
+
     /// Builds a list entry from a decoded row. The decoder has already refused rows that lack a
     /// field that every version requires, so the defaults for those fields are never used.
     pub(super) fn from_row(row: Row<'_>) -> Result<Self> {
         let summary =
             |(null, nan, low, high)| FieldSummary::new(null != Some(false), nan, low, high);
         Ok(Self {
-            manifest_path: row.text(MANIFEST_PATH, "manifest_path")?.unwrap_or_default().into(),
+            manifest_path: Self::path_in(row)?.into(),
             manifest_length: row.long(MANIFEST_LENGTH).unwrap_or(0),
             partition_spec_id: row.int(PARTITION_SPEC_ID).unwrap_or(0),
             content: ManifestContent::from_id(row.long(MANIFEST_CONTENT).unwrap_or(0))?,

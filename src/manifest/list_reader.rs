@@ -66,6 +66,24 @@ impl<'a> ManifestListReader<'a> {
     pub fn metadata(&self) -> ManifestListMetadata {
         ManifestListMetadata::from_header(&self.header)
     }
+
+    /// Reads to the end. Returns the manifests whose locations are `wanted`, and the number of all.
+    pub(crate) fn read_wanted(
+        &mut self,
+        mut wanted: impl FnMut(&str) -> bool,
+    ) -> Result<(Vec<ManifestFile>, usize)> {
+        let (mut files, mut count) = (Vec::new(), 0);
+        while self.records.has_next()? {
+            count += 1;
+            self.records.next(&mut SkipMetrics, |row| {
+                if wanted(ManifestFile::path_in(row)?) {
+                    files.push(ManifestFile::from_row(row)?);
+                }
+                Ok(())
+            })?;
+        }
+        Ok((files, count))
+    }
 }
 
 impl Iterator for ManifestListReader<'_> {

@@ -67,19 +67,27 @@ impl ManifestList {
     /// are carried from commit to commit and are often wrong in sound tables, so they prove a cut
     /// only when the list has no block at all.
     pub(crate) fn read(bytes: &[u8], snapshot: &Snapshot) -> Result<Self> {
+        Self::read_wanted(bytes, snapshot, |_| true)
+    }
+
+    /// The same, with only the manifests whose locations are `wanted`. If some are left out, the
+    /// totals cannot be compared, and there are no warnings.
+    fn read_wanted(
+        bytes: &[u8],
+        snapshot: &Snapshot,
+        wanted: impl FnMut(&str) -> bool,
+    ) -> Result<Self> {
         let encrypted = snapshot.is_encrypted() && !bytes.starts_with(b"Obj");
         ensure!(!encrypted, Unsupported, "encrypted manifest lists are not supported");
         let mut reader = ManifestListReader::with_options(bytes, &ReadOptions::for_tables())?;
-        let files: Vec<ManifestFile> = reader.by_ref().collect::<Result<_>>()?;
+        let (files, found) = reader.read_wanted(wanted)?;
 
         let summary = snapshot.summary();
         let stated = |key: &str| summary.get(key)?.parse::<u32>().ok().map(i64::from);
-        let (found, expected) = (
-            files.len() as i64,
-            stated("manifests-created").unwrap_or(0) + stated("manifests-kept").unwrap_or(0),
-        );
+        let expected =
+            stated("manifests-created").unwrap_or(0) + stated("manifests-kept").unwrap_or(0);
         ensure!(
-            found >= expected,
+            found as i64 >= expected,
             Corrupt,
             "truncated: the list has {found} manifests, but its snapshot says {expected}"
         );
@@ -91,15 +99,15 @@ impl ManifestList {
         ] {
             let Some(total) = stated(key) else { continue };
             ensure!(
-                total == 0 || !files.is_empty() || reader.header().blocks().next().is_some(),
+                total == 0 || found > 0 || reader.header().blocks().next().is_some(),
                 Corrupt,
                 "truncated: the list has no block, but its snapshot's `{key}` is {total}"
             );
             let counts = files.iter().filter(|file| file.content() == content);
             let listed: Option<i64> = counts.map(ManifestFile::live_files_count).sum();
-            warnings.extend(listed.filter(|&listed| listed != total).map(|listed| {
-                format!("the snapshot's `{key}` is {total}, but its list counts {listed}")
-            }));
+            warnings.extend(listed.filter(|&listed| files.len() == found && listed != total).map(
+                |listed| format!("the snapshot's `{key}` is {total}, but its list counts {listed}"),
+            ));
         }
         let manifests = files.into_iter().map(|file| ListedManifest { file, is_inline: false });
         Ok(Self { manifests: manifests.collect(), warnings })
@@ -108,12 +116,25 @@ impl ManifestList {
 
 impl Table {
     pub(crate) fn manifests(&self, snapshot: &Snapshot) -> Result<Vec<ListedManifest>> {
+        self.wanted_manifests(snapshot, |_| true)
+    }
+
+    /// Those of the snapshot's manifests whose locations are `wanted`.
+    pub(crate) fn wanted_manifests(
+        &self,
+        snapshot: &Snapshot,
+        mut wanted: impl FnMut(&str) -> bool,
+    ) -> Result<Vec<ListedManifest>> {
         match snapshot.manifest_list() {
             Some(location) => {
-                let list = ManifestList::read(&self.read(location)?, snapshot);
+                let list = ManifestList::read_wanted(&self.read(location)?, snapshot, wanted);
                 Ok(list.map_err(in_file(location))?.manifests)
             }
-            None => snapshot.unlisted_manifests(),
+            None => {
+                let mut manifests = snapshot.unlisted_manifests()?;
+                manifests.retain(|it| wanted(it.file.manifest_path()));
+                Ok(manifests)
+            }
         }
     }
 }
