@@ -10,7 +10,7 @@ use std::fmt;
 use super::{Bounds, Counts, FileContent, FileFormat};
 use crate::error::{Error, ErrorKind, Result};
 use crate::record::field_id::*;
-use crate::record::{Array, EncodedFields, Item};
+use crate::record::{Array, EncodedFields, FieldBuffer};
 use crate::types::{PartitionSpec, Type, Value};
 
 /// A data file, delete file or deletion vector, with its statistics.
@@ -129,11 +129,10 @@ impl DataFile<'_> {
     /// An owned copy with the metrics of only the columns in `keep`, which must be sorted.
     #[inline(always)]
     pub(crate) fn trimmed(&self, keep: &[i32]) -> DataFile<'static> {
-        let mut encoded = self.encoded.select(NOT_METRICS.into_iter());
-        if !keep.is_empty() {
-            encoded = self.add_metrics::<i64>(encoded, &COUNTS, keep);
-            encoded = self.add_metrics::<&[u8]>(encoded, &BOUNDS, keep);
-        }
+        let encoded = match keep {
+            [] => self.encoded.select(NOT_METRICS.into_iter()),
+            _ => self.with_metrics_of(keep),
+        };
         DataFile {
             scalars: Scalars { is_trimmed: true, ..self.scalars },
             file_path: self.file_path().to_owned().into(),
@@ -163,19 +162,23 @@ impl DataFile<'_> {
         }
     }
 
-    /// Copies the metric maps `ids` into `to`, with the pairs of only the columns in `keep`.
-    fn add_metrics<'s, V: Item<'s>>(
-        &'s self,
-        mut to: EncodedFields<'static>,
-        ids: &[i32],
-        keep: &[i32],
-    ) -> EncodedFields<'static> {
-        for &id in ids {
-            let Some(map) = self.encoded.get(id) else { continue };
-            let pairs = map.items::<(i32, V)>().filter(|(id, _)| keep.binary_search(id).is_ok());
-            to = to.with(id, pairs.take(keep.len()), 0, |pair, out| pair.put(out));
+    /// The encoded fields, with the metrics of only the columns in `keep`.
+    #[inline(never)]
+    fn with_metrics_of(&self, keep: &[i32]) -> EncodedFields<'static> {
+        // About what one column's metrics take, so that the buffer seldom grows.
+        let mut fields = FieldBuffer::with_capacity(200 + 48 * keep.len().min(1024));
+        for id in NOT_METRICS {
+            self.encoded.get(id).into_iter().for_each(|field| fields.push(id, field));
         }
-        to
+        let maps =
+            |ids: &'static [i32]| ids.iter().filter_map(|&id| Some((id, self.encoded.get(id)?)));
+        for (id, map) in maps(&COUNTS) {
+            fields.push_with(id, |out| map.copy_pairs::<i64>(keep, out));
+        }
+        for (id, map) in maps(&BOUNDS) {
+            fields.push_with(id, |out| map.copy_pairs::<&[u8]>(keep, out));
+        }
+        fields.into_fields()
     }
 
     /// Appends a lookup key that is equal for two files exactly when they have the same spec id and

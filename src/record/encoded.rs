@@ -183,6 +183,10 @@ pub(crate) struct FieldBuffer {
 }
 
 impl FieldBuffer {
+    pub(crate) fn with_capacity(bytes: usize) -> Self {
+        Self { present: 0, packed: Vec::with_capacity(bytes) }
+    }
+
     #[inline]
     pub(crate) fn clear(&mut self) {
         self.present = 0;
@@ -211,5 +215,11 @@ impl FieldBuffer {
     #[inline(always)]
     pub(crate) fn fields(&self) -> EncodedFields<'_> {
         EncodedFields::Packed(self.present, Cow::Borrowed(&self.packed))
+    }
+
+    /// The fields, in no more memory than they need.
+    pub(crate) fn into_fields(mut self) -> EncodedFields<'static> {
+        self.packed.shrink_to_fit();
+        EncodedFields::Packed(self.present, self.packed.into())
     }
 }

@@ -109,6 +109,31 @@ impl<'a> Array<'a> {
     pub(crate) fn items<T>(self) -> Items<'a, T> {
         Items { left: self.count, cursor: Cursor::new(self.bytes), item: PhantomData }
     }
+
+    /// Appends the pairs of this map whose keys are in the sorted `keys`, and returns their number.
+    #[inline]
+    pub(crate) fn copy_pairs<V: Item<'a>>(self, keys: &[i32], out: &mut Vec<u8>) -> usize {
+        let (mut pairs, mut count, mut next_key) = (self.items::<(i32, V)>(), 0, 0);
+        // Neighbours are copied together. These are the bytes of the wanted ones not yet copied.
+        let mut run = 0..0;
+        while count < keys.len()
+            && let Some((key, _)) = pairs.next()
+        {
+            let end = self.bytes.len() - pairs.cursor.rest().len();
+            // The keys of a map usually ascend too.
+            let found = match keys.get(next_key) {
+                Some(&expected) if expected == key => Ok(next_key),
+                _ => keys.binary_search(&key),
+            };
+            if let Ok(position) = found {
+                (run.end, count, next_key) = (end, count + 1, position + 1);
+            } else {
+                out.extend_from_slice(&self.bytes[std::mem::replace(&mut run, end..end)]);
+            }
+        }
+        out.extend_from_slice(&self.bytes[run]);
+        count
+    }
 }
 
 /// Decodes the items of an [`Array`] one by one.

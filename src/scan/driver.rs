@@ -143,8 +143,11 @@ impl<P: Planning> Driver<P> {
         Ok(self.planner)
     }
 
-    /// The items from the next job or part, or `None` after the end.
-    fn next_batch(&mut self) -> Option<Result<Vec<P::Item>>> {
+    /// Makes the items of the next job or part ready. `None` after the end.
+    #[inline(never)]
+    fn refill(&mut self) -> Option<Result<()>> {
+        // Free the last batch before the next is made.
+        self.ready = Vec::new().into_iter();
         let (batch, state) = match std::mem::replace(&mut self.state, State::Interrupted) {
             State::Running(_) if self.planner.is_done() => (None, State::Ended),
             State::Running(mut workers) => {
@@ -161,7 +164,7 @@ impl<P: Planning> Driver<P> {
             State::Ended => (None, State::Ended),
         };
         self.state = state;
-        batch
+        Some(batch?.map(|items| self.ready = items.into_iter()))
     }
 }
 
@@ -199,17 +202,14 @@ fn run(job: Job, fetched: Fetched) -> Step<'static, JobOutput> {
 impl<P: Planning> Iterator for Driver<P> {
     type Item = Result<P::Item>;
 
+    // Items are large, and this lets the compiler move each only once.
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        loop {
-            if let Some(item) = self.ready.next() {
-                return Some(Ok(item));
-            }
-            // Free this batch before the next is made.
-            self.ready = Vec::new().into_iter();
-            match self.next_batch()? {
-                Ok(items) => self.ready = items.into_iter(),
-                Err(error) => return Some(Err(error)),
+        while self.ready.as_slice().is_empty() {
+            if let Err(error) = self.refill()? {
+                return Some(Err(error));
             }
         }
+        self.ready.next().map(Ok)
     }
 }

@@ -89,7 +89,7 @@ impl RecordBatches {
     }
 
     fn next_batch(&mut self) -> Result<Option<RecordBatch>> {
-        let (mut tasks, mut bytes) = (Vec::new(), 0);
+        let (mut tasks, mut bytes) = (Vec::with_capacity(BATCH_ROWS), 0);
         while tasks.len() < BATCH_ROWS
             && bytes < BATCH_BYTES
             && let Some(task) = self.tasks.next().transpose()?
@@ -97,7 +97,7 @@ impl RecordBatches {
             bytes += size(&task);
             tasks.push(task);
         }
-        (!tasks.is_empty()).then(|| self.converter.convert(&tasks)).transpose()
+        (!tasks.is_empty()).then(|| self.converter.convert_sized(&tasks, bytes)).transpose()
     }
 }
 

@@ -39,7 +39,7 @@ pub(super) const MAX_BATCH_BYTES: usize = 1 << 30;
 #[derive(Clone, Debug)]
 pub struct Converter {
     schema: SchemaRef,
-    specs: HashMap<i32, PartitionSpec>,
+    specs: BTreeMap<i32, PartitionSpec>,
     /// The fields of all the specs, each once.
     partition_fields: Vec<Field>,
     columns: Vec<ChosenColumn>,
@@ -86,7 +86,15 @@ impl Converter {
     /// # Errors
     /// If the tasks are of another table, or their paths and deletes take over 1 GiB.
     pub fn convert(&self, tasks: &[FileScanTask]) -> Result<RecordBatch> {
-        let bytes: usize = tasks.iter().map(size).sum();
+        self.convert_sized(tasks, tasks.iter().map(size).sum())
+    }
+
+    /// The same, where the tasks' [sizes](size) add up to `bytes`.
+    pub(super) fn convert_sized(
+        &self,
+        tasks: &[FileScanTask],
+        bytes: usize,
+    ) -> Result<RecordBatch> {
         ensure!(
             bytes <= MAX_BATCH_BYTES,
             Limit,
