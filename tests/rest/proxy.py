@@ -22,7 +22,8 @@ class Fault:
 
 @contextmanager
 def proxy(url: str, faults: deque[Fault]) -> Iterator[str]:
-    """Each commit takes the next fault, while there are any."""
+    """Each commit takes the next fault, if any is left. The server gets one request at a time."""
+    turn = threading.Lock()
 
     class Handler(BaseHTTPRequestHandler):
         def forward(self, body: bytes) -> tuple[int, bytes]:
@@ -31,7 +32,7 @@ def proxy(url: str, faults: deque[Fault]) -> Iterator[str]:
                 for key, value in self.headers.items()
                 if key.lower() != "accept-encoding"
             }
-            with closing(HTTPConnection(url.removeprefix("http://"))) as connection:
+            with turn, closing(HTTPConnection(url.removeprefix("http://"))) as connection:
                 connection.request(self.command, self.path, body, headers)
                 reply = connection.getresponse()
                 return reply.status, reply.read()
@@ -58,7 +59,7 @@ def proxy(url: str, faults: deque[Fault]) -> Iterator[str]:
                 self.forward(body)
             return None
 
-        do_GET = do_POST
+        do_GET = do_HEAD = do_POST
 
         def log_message(self, *_: object) -> None:
             pass

@@ -4,6 +4,7 @@ import json
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -49,7 +50,17 @@ def test_commits_in_turn_and_every_other_change(server):
     assert server.ids(name) == [2, 3, 4, 5]
 
 
-def test_no_acknowledged_commit_is_lost_in_a_race(server):
+def test_no_acknowledged_commit_is_lost_in_a_race(apache):
+    race(apache)
+
+
+def test_nor_on_seaweedfs_with_one_request_at_a_time(seaweedfs):
+    """It accepts both of two conflicting commits that arrive together, whoever sends them."""
+    with proxy(seaweedfs.url, deque()) as url:
+        race(replace(seaweedfs, url=url))
+
+
+def race(server):
     name, table = server.create()
     server.run("add", name, server.file(table, 0))
 
