@@ -50,9 +50,10 @@ def _create(
     source: Source, files: list[str], options: dict[str, str], terms: list[str], version: int | None
 ) -> Table:
     catalog, name = source.catalog()
-    table = Table(source, catalog.create_table(name, files, options, terms, version))
+    native, found = catalog.create_table(name, files, options, terms, version)
+    table = Table(source, native)
     with table.transaction() as transaction:
-        transaction.add_parquet(files)
+        transaction.add_parquet(found)
     return table
 
 

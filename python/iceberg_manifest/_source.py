@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 from . import _native
@@ -20,17 +19,7 @@ def resolved(location: Location) -> str:
 
 
 def locations(given: Location | Iterable[Location]) -> list[str]:
-    """Each file once. A local folder stands for the `.parquet` files in it that are not hidden."""
-    found = []
-    for location in map(resolved, [given] if isinstance(given, str | os.PathLike) else given):
-        if not os.path.isdir(location):
-            found.append(location)
-            continue
-        for path in sorted(Path(location).rglob("*.parquet")):
-            parts = path.relative_to(location).parts
-            if path.is_file() and not any(it[0] in "_." and "=" not in it for it in parts):
-                found.append(str(path))
-    return list(dict.fromkeys(found))
+    return [resolved(it) for it in ([given] if isinstance(given, str | os.PathLike) else given)]
 
 
 @dataclass(frozen=True)

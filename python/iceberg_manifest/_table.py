@@ -212,7 +212,7 @@ class Transaction:
         return self._unsent
 
     def add_parquet(self, files: Location | Iterable[Location]) -> None:
-        """Adds Parquet files, or local folders of them, where they lie. Only footers are read."""
+        """Adds Parquet files, or folders of them, where they lie. Only footers are read."""
         self._inner.add_parquet(locations(files))
 
     def remove_file(self, file: Location | Task) -> None:

@@ -8,7 +8,7 @@ import atexit
 import json
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -51,7 +51,6 @@ _OPERATORS: dict[type, str] = {
     e.BoundNotStartsWith: "not-starts-with",
 }
 
-getattr(Mapping, "register")(_native.LazyMetrics)  # noqa: B009
 atexit.register(_native.finish_reads)
 
 

@@ -3,13 +3,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use iceberg_manifest::expr::View;
 use iceberg_manifest::maintain::{self, ExpireOptions};
-use iceberg_manifest::parquet::{ParquetFile, infer_table};
+use iceberg_manifest::parquet::{ParquetFile, find_files, infer_table};
 use iceberg_manifest::rest::{RestCatalog, RestOptions};
-use iceberg_manifest::{
-    Column, DirectoryCatalog, Expr, Location, Result, SnapshotTransaction, TableId,
-};
+use iceberg_manifest::{DirectoryCatalog, Location, Result, SnapshotTransaction, TableId};
 use pyo3::prelude::*;
 
 use crate::blocking;
@@ -49,14 +46,6 @@ fn levels(names: &[String]) -> impl Iterator<Item = &str> {
 fn table_id(names: &[String]) -> Result<TableId> {
     let (name, namespace) = names.split_last().ok_or_else(|| invalid("a table needs a name"))?;
     Ok(TableId::new(levels(namespace), name))
-}
-
-/// A column or a transform of one, as a filter has it.
-fn term(text: &str) -> Result<Column> {
-    match format!("{text} IS NULL").parse::<Expr>().as_ref().map(Expr::view) {
-        Ok(View::Predicate(predicate)) => Ok(predicate.column().clone()),
-        _ => Err(invalid(format_args!("{text:?} is no column, and no transform like day(ts)"))),
-    }
 }
 
 impl Catalog {
@@ -120,7 +109,7 @@ impl Catalog {
         self.run(py, move |it| Ok(Table(Arc::new(it.any().load_table(&table_id(&name)?)?))))
     }
 
-    /// Creates an empty table that the Parquet files fit.
+    /// Creates an empty table that the Parquet files fit. Returns it, and the files that were found.
     #[pyo3(signature = (name, files, options, partition_by, format_version))]
     fn create_table(
         &self,
@@ -130,12 +119,15 @@ impl Catalog {
         options: Options,
         partition_by: Vec<String>,
         format_version: Option<u32>,
-    ) -> PyResult<Table> {
-        self.run(py, move |kind| {
+    ) -> PyResult<(Table, Vec<String>)> {
+        let (table, found) = self.run(py, move |kind| {
             let storage = storage_of(files.first().map_or("", |it| it), options)?;
-            let files = ParquetFile::read_all(&*storage, &files)?;
-            let mut definition =
-                infer_table(&files, &levels(&partition_by).map(term).collect::<Result<Vec<_>>>()?)?;
+            let found = find_files(&*storage, &files)?;
+            let files = ParquetFile::read_all(&*storage, &found.locations)?;
+            let mut definition = infer_table(
+                &files,
+                &levels(&partition_by).map(str::parse).collect::<Result<Vec<_>>>()?,
+            )?;
             if let Some(version) = format_version {
                 definition = definition.format_version(version.try_into()?);
             }
@@ -152,8 +144,10 @@ impl Catalog {
                     }
                 }
             };
-            Ok(Table(Arc::new(table?)))
-        })
+            Ok((Table(Arc::new(table?)), found))
+        })?;
+        warn(py, found.warning.as_slice())?;
+        Ok((table, found.locations))
     }
 
     fn commit(

@@ -6,6 +6,7 @@ mod error;
 mod values;
 
 mod blocking;
+mod fields;
 mod file_io;
 
 mod task;
@@ -21,6 +22,10 @@ mod transaction;
 
 mod catalog;
 
+/// Tasks are made and freed by the thousand, which is a tenth of a plan's time with glibc's allocator.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
@@ -28,7 +33,7 @@ mod _native {
     #[pymodule_export]
     use super::file_io::finish_reads;
     #[pymodule_export]
-    use super::pyiceberg::{LazyMetrics, plan_files};
+    use super::pyiceberg::plan_files;
     #[pymodule_export]
     use super::streams::Batches;
     #[pymodule_export]

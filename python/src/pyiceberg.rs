@@ -1,21 +1,21 @@
 //! Planning into PyIceberg's own objects. Building them is most of the cost, so their constructors
-//! are bypassed and their metrics are decoded on first use.
+//! are bypassed and their fields are made on first use.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 use std::sync::Arc;
 
 use iceberg_manifest::index::Index;
 use iceberg_manifest::{
-    Column, DataFile, Error, ErrorKind, Expr, Field, FileContent, FileScanTask, LocalStorage,
-    Result, Schema, Storage, TableMetadata, Type, Value,
+    Column, DataFile, Error, ErrorKind, Expr, Field, FileContent, FileFormat, FileScanTask,
+    LocalStorage, Partition, Result, Schema, Storage, TableMetadata, Type, Value,
 };
+use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyDict, PyIterator, PyList, PySet, PyType};
-use pyo3::{IntoPyObjectExt, intern};
+use pyo3::types::PySet;
 
 use crate::blocking::{self, Interest};
 use crate::error::{invalid, warn};
+use crate::fields::{LazyFields, SharedFields};
 use crate::file_io::FileIo;
 use crate::values;
 
@@ -124,9 +124,9 @@ pub(crate) fn plan_files<'py>(
 
 fn add_leaf_ids(field: &Field, ids: &mut Vec<i32>) {
     match field.field_type() {
-        Type::Struct(fields) => fields.iter().for_each(|it| add_leaf_ids(it, ids)),
-        Type::List(element) => add_leaf_ids(element, ids),
-        Type::Map(key, value) => [key, value].into_iter().for_each(|it| add_leaf_ids(it, ids)),
+        nested @ (Type::Struct(_) | Type::List(_) | Type::Map(..)) => {
+            nested.children().for_each(|it| add_leaf_ids(it, ids));
+        }
         _ => ids.push(field.id()),
     }
 }
@@ -144,13 +144,16 @@ fn checked(task: FileScanTask) -> Result<FileScanTask> {
 
 type Object<'py> = Bound<'py, PyAny>;
 
+/// What files of one kind have in common.
+type Kind<'t> = (Option<i32>, Partition<'t>, FileContent, FileFormat);
+
 struct Builder<'py, 't> {
     parts: Parts<'py>,
     new: Object<'py>,
     /// `DataFile` overrides this in Python, which is slow.
     set_attribute: Object<'py>,
-    members: HashMap<(FileContent, iceberg_manifest::FileFormat), [Object<'py>; 2]>,
-    partitions: HashMap<(Option<i32>, iceberg_manifest::Partition<'t>), (Object<'py>, Object<'py>)>,
+    /// The shared fields and the residual of each kind of file.
+    kinds: HashMap<Kind<'t>, (Arc<SharedFields>, Object<'py>)>,
     /// PyIceberg tells delete files apart by their paths alone.
     deletes: HashMap<&'t str, Object<'py>>,
 }
@@ -159,29 +162,21 @@ impl<'py, 't> Builder<'py, 't> {
     fn new(parts: Parts<'py>) -> PyResult<Self> {
         let object = parts.partition.py().get_type::<PyAny>();
         let (new, set_attribute) = (object.getattr("__new__")?, object.getattr("__setattr__")?);
-        Ok(Self {
-            parts,
-            new,
-            set_attribute,
-            members: HashMap::new(),
-            partitions: HashMap::new(),
-            deletes: HashMap::new(),
-        })
+        Ok(Self { parts, new, set_attribute, kinds: HashMap::new(), deletes: HashMap::new() })
     }
 
     fn task(&mut self, task: &'t Arc<FileScanTask>) -> PyResult<Object<'py>> {
         let py = self.new.py();
-        let (file, residual) =
-            self.file(task.data_file(), |map| LazyMetrics::new(task, map).into_bound_py_any(py))?;
         let deletes = PySet::empty(py)?;
         for file in task.deletes().map(|entry| entry.data_file()) {
             if !self.deletes.contains_key(file.file_path()) {
-                let (object, _) =
-                    self.file(file, |map| metrics(py, file, map).map(Bound::into_any))?;
-                self.deletes.insert(file.file_path(), object);
+                let fields = self.kind_of(file)?.0.list(py, file)?;
+                self.deletes.insert(file.file_path(), self.file(file, fields)?);
             }
             deletes.add(&self.deletes[file.file_path()])?;
         }
+        let (shared, residual) = self.kind_of(task.data_file())?;
+        let file = self.file(task.data_file(), LazyFields::new(Arc::clone(task), shared))?;
         let object = self.new.call1((&self.parts.task_class,))?;
         object.setattr(intern!(py, "file"), file)?;
         object.setattr(intern!(py, "delete_files"), deletes)?;
@@ -189,126 +184,26 @@ impl<'py, 't> Builder<'py, 't> {
         Ok(object)
     }
 
-    /// The `DataFile`, and the residual of its partition.
-    fn file(
-        &mut self,
-        file: &'t DataFile<'static>,
-        map: impl Fn(usize) -> PyResult<Object<'py>>,
-    ) -> PyResult<(Object<'py>, Object<'py>)> {
-        use std::collections::hash_map::Entry::*;
-        let py = self.new.py();
-        let (record, residual) = match self.partitions.entry((file.spec_id(), file.partition())) {
-            Occupied(known) => known.get().clone(),
-            Vacant(new) => {
-                let values = file
-                    .partition()
-                    .iter()
-                    .map(|value| values::plain(py, value))
-                    .collect::<PyResult<Vec<_>>>()?;
-                new.insert(self.parts.partition.call1((file.spec_id(), values))?.extract()?).clone()
-            }
-        };
-        let member = |name: String| {
-            self.parts.members.get(&name).cloned().unwrap_or_else(|| py.None().into_bound(py))
-        };
-        let names = || [file.content().to_string(), file.file_format().to_string()].map(member);
-        let [content, format] =
-            self.members.entry((file.content(), file.file_format())).or_insert_with(names).clone();
-        let fields = [
-            content,
-            file.file_path().into_bound_py_any(py)?,
-            format,
-            record,
-            file.record_count().into_bound_py_any(py)?,
-            file.file_size_in_bytes().into_bound_py_any(py)?,
-            map(0)?,
-            map(1)?,
-            map(2)?,
-            map(3)?,
-            map(4)?,
-            map(5)?,
-            file.key_metadata().into_bound_py_any(py)?,
-            file.split_offsets()
-                .map(|it| PyList::new(py, it))
-                .transpose()?
-                .into_bound_py_any(py)?,
-            file.equality_ids().map(|it| PyList::new(py, it)).transpose()?.into_bound_py_any(py)?,
-            file.sort_order_id().into_bound_py_any(py)?,
-        ];
-        let object = self.new.call1((&self.parts.file_class,))?;
-        self.set_attribute.call1((&object, intern!(py, "_data"), PyList::new(py, fields)?))?;
+    fn file(&self, file: &DataFile<'_>, fields: impl IntoPyObject<'py>) -> PyResult<Object<'py>> {
+        let (py, object) = (self.new.py(), self.new.call1((&self.parts.file_class,))?);
+        self.set_attribute.call1((&object, intern!(py, "_data"), fields))?;
         self.set_attribute.call1((&object, intern!(py, "_spec_id"), file.spec_id()))?;
-        Ok((object, residual))
-    }
-}
-
-/// One of a file's six metric maps, in the spec's order.
-fn metrics<'py>(py: Python<'py>, file: &DataFile<'_>, map: usize) -> PyResult<Bound<'py, PyDict>> {
-    use pyo3::types::IntoPyDict;
-    match map {
-        0 => file.column_sizes().iter().into_py_dict(py),
-        1 => file.value_counts().iter().into_py_dict(py),
-        2 => file.null_value_counts().iter().into_py_dict(py),
-        3 => file.nan_value_counts().iter().into_py_dict(py),
-        4 => file.lower_bounds().iter().into_py_dict(py),
-        _ => file.upper_bounds().iter().into_py_dict(py),
-    }
-}
-
-/// A mapping that becomes a `dict` on first use, and is pickled as one.
-#[pyclass(frozen, mapping)]
-pub(crate) struct LazyMetrics {
-    task: Arc<FileScanTask>,
-    map: usize,
-    decoded: PyOnceLock<Py<PyDict>>,
-}
-
-impl LazyMetrics {
-    fn new(task: &Arc<FileScanTask>, map: usize) -> Self {
-        Self { task: Arc::clone(task), map, decoded: PyOnceLock::new() }
+        Ok(object)
     }
 
-    fn dict<'py>(&self, py: Python<'py>) -> PyResult<&Bound<'py, PyDict>> {
-        let decode = || metrics(py, self.task.data_file(), self.map).map(Bound::unbind);
-        Ok(self.decoded.get_or_try_init(py, decode)?.bind(py))
-    }
-}
-
-#[pymethods]
-impl LazyMetrics {
-    fn __getitem__<'py>(&self, key: &Object<'py>) -> PyResult<Object<'py>> {
-        self.dict(key.py())?.as_any().get_item(key)
-    }
-
-    fn __contains__(&self, key: &Object<'_>) -> PyResult<bool> {
-        self.dict(key.py())?.contains(key)
-    }
-
-    fn __len__(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(self.dict(py)?.len())
-    }
-
-    fn __iter__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyIterator>> {
-        self.dict(py)?.try_iter()
-    }
-
-    /// For `get`, `items`, `keys` and `values`.
-    fn __getattr__<'py>(&self, py: Python<'py>, name: &str) -> PyResult<Object<'py>> {
-        self.dict(py)?.getattr(name)
-    }
-
-    fn __eq__(&self, other: &Object<'_>) -> PyResult<bool> {
-        self.dict(other.py())?.eq(other)
-    }
-
-    fn __repr__(&self, py: Python<'_>) -> PyResult<String> {
-        Ok(self.dict(py)?.to_string())
-    }
-
-    fn __reduce__<'py>(
-        &self,
-        py: Python<'py>,
-    ) -> PyResult<(Bound<'py, PyType>, (Bound<'py, PyDict>,))> {
-        Ok((py.get_type::<PyDict>(), (self.dict(py)?.clone(),)))
+    fn kind_of(&mut self, file: &'t DataFile<'_>) -> PyResult<(Arc<SharedFields>, Object<'py>)> {
+        let kind = (file.spec_id(), file.partition(), file.content(), file.file_format());
+        let new = match self.kinds.entry(kind) {
+            Entry::Occupied(known) => return Ok(known.get().clone()),
+            Entry::Vacant(new) => new,
+        };
+        let (py, Parts { members, partition, .. }) = (self.new.py(), &self.parts);
+        let values = file.partition().iter().map(|value| values::plain(py, value));
+        let values = values.collect::<PyResult<Vec<_>>>()?;
+        let (partition, residual) = partition.call1((file.spec_id(), values))?.extract()?;
+        let member = |name| members.get(&name).map_or_else(|| py.None(), |it| it.clone().unbind());
+        let [content, format] =
+            [file.content().to_string(), file.file_format().to_string()].map(member);
+        Ok(new.insert((Arc::new(SharedFields { content, format, partition }), residual)).clone())
     }
 }

@@ -3,12 +3,12 @@
 use std::sync::{Arc, Mutex, PoisonError};
 
 use iceberg_manifest::maintain::MetadataUpdate;
-use iceberg_manifest::parquet::ParquetFile;
+use iceberg_manifest::parquet::{ParquetFile, find_files};
 use iceberg_manifest::{DeletionVector, FileRef, Isolation, SnapshotTransaction};
 use pyo3::prelude::*;
 
 use crate::blocking::{self, Interest};
-use crate::error::OrRaise;
+use crate::error::{OrRaise, warn};
 use crate::table::{Options, Table};
 
 #[pyclass(frozen)]
@@ -77,7 +77,11 @@ impl Transaction {
 
     fn add_parquet(&self, py: Python<'_>, locations: Vec<String>) -> PyResult<()> {
         let (_interest, storage) = Interest::in_storage(self.table.shared_storage());
-        let files = blocking::run(py, move || ParquetFile::read_all(&*storage, &locations))?;
+        let (files, warning) = blocking::run(py, move || {
+            let found = find_files(&*storage, &locations)?;
+            Ok((ParquetFile::read_all(&*storage, &found.locations)?, found.warning))
+        })?;
+        warn(py, warning.as_slice())?;
         self.with(py, |it| it.add_parquet(self.table.metadata(), &files).map(drop)).or_raise(py)
     }
 

@@ -124,10 +124,13 @@ def test_vectors_counts_and_pickles(table):
     assert (ids(scan), scan.count(), len(expected)) == (expected, 19, 19)
     task = scan.plan_files()[0]
     assert gc.isenabled()
-    assert type(task.file.lower_bounds) is not dict
+    assert task.file.value_counts == {1: 10, 2: 10}
+    assert task.file.lower_bounds is task.file.lower_bounds
+    task.file[-1] = 7
     copy = pickle.loads(pickle.dumps(task))
-    assert (type(copy.file.lower_bounds), contents(copy)) == (dict, contents(task))
-    assert dict(task.file.value_counts) == {1: 10, 2: 10}
+    assert (contents(copy), repr(copy.file)) == (contents(task), repr(task.file))
+    assert (type(copy.file._data), copy.file.sort_order_id) == (list, 7)
+    assert copy.file._data == task.file._data != scan.plan_files()[0].file._data
 
 
 def test_writes_that_scan_first(tmp_path):

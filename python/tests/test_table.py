@@ -196,6 +196,16 @@ def test_folders_relative_paths_and_pickles(tmp_path, write, monkeypatch):
     assert [task.file_path for task in pickle.loads(pickle.dumps(table)).plan()] == [str(files[1])]
 
 
+def test_a_folder_gives_files_without_a_suffix_and_warns_of_others(tmp_path, write):
+    folder = tmp_path / "exports"
+    folder.mkdir()
+    for name in ["000000_0", "b.parq", "c.csv", "_SUCCESS"]:
+        write(id=[1]).rename(folder / name)
+    with pytest.warns(im.IcebergWarning, match="left out 1 files .* such as .*c.csv"):
+        table = im.create(tmp_path / "t", folder)
+    assert sorted(os.path.basename(it.file_path) for it in table.plan()) == ["000000_0", "b.parq"]
+
+
 def test_a_forked_process_is_told_to_open_again(tmp_path, s3, upload):
     table = im.create(f"s3://warehouse/{tmp_path.name}", upload(id=[1]), storage_options=s3)
     plan = table.plan()

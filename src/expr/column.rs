@@ -10,8 +10,12 @@ use crate::types::Transform;
 /// ```
 /// use iceberg_manifest::{Column, Transform};
 ///
+/// assert_eq!("day(ts)".parse::<Column>()?, Column::new("ts").with_transform(Transform::Day));
+/// assert!("a = 1 OR b".parse::<Column>().is_err());
+///
 /// let filter = Column::by_id(3).with_transform(Transform::Bucket(16)).eq(7);
 /// assert_eq!(filter.to_string(), "bucket(16, field_id(3)) = 7");
+/// # Ok::<(), iceberg_manifest::Error>(())
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]

@@ -9,7 +9,7 @@ use super::display::LIKE_SPECIALS;
 use super::lex::{Lexer, Token};
 use super::literal::Literal;
 use super::unbound::{Expr, Node, Operator, too_deep};
-use crate::error::{Error, Result, ensure};
+use crate::error::{Error, Result, ensure, err, quoted};
 use crate::types::{Transform, Value};
 
 /// Engines print a long OR with a pair of parentheses for each term, so allow many.
@@ -79,6 +79,24 @@ impl FromStr for Expr {
             (_, true, _) => Err(lexer.error("expected AND or OR")),
             (_, false, _) => Err(lexer.error("expected AND, OR or `)`")),
         }
+    }
+}
+
+/// Reads a column or a transform of one as a filter has it, such as `"a.b".c` or `bucket(16, id)`.
+impl FromStr for Column {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let whole = Lexer::new(text)
+            .ok()
+            .and_then(|mut lexer| term(&mut lexer).ok().filter(|_| lexer.token == Token::End));
+        whole.map(|term| term.column).ok_or_else(|| {
+            let text = quoted(text.trim());
+            err!(
+                InvalidInput,
+                "{text} is no column, and no transform like day(ts) or bucket(16, id)"
+            )
+        })
     }
 }
 

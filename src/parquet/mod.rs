@@ -25,6 +25,7 @@ mod leaf;
 
 mod column;
 
+mod find;
 mod footer;
 
 mod hive;
@@ -38,5 +39,6 @@ mod partition;
 mod data_file;
 mod infer;
 
+pub use find::{FoundFiles, find_files};
 pub use footer::ParquetFile;
 pub use infer::infer_table;

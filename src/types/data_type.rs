@@ -128,8 +128,8 @@ impl Type {
         self.to_string().escape_debug().collect()
     }
 
-    /// The fields directly inside a nested type.
-    pub(crate) fn children(&self) -> impl Iterator<Item = &Field> {
+    /// The fields directly inside a struct, list or map. Other types have none.
+    pub fn children(&self) -> impl Iterator<Item = &Field> {
         let (fields, last) = match self {
             Self::Struct(fields) => (&fields[..], None),
             Self::List(element) => (&[][..], Some(&**element)),

@@ -1,14 +1,13 @@
 //! The `add` command.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use iceberg_manifest::parquet::{ParquetFile, infer_table};
+use iceberg_manifest::parquet::{FoundFiles, ParquetFile, find_files, infer_table};
 use iceberg_manifest::{
-    Catalog, Error, ErrorKind, FormatVersion, Location, SnapshotTransaction, Storage, Table,
+    Catalog, Error, ErrorKind, FormatVersion, Location, SnapshotTransaction, Table,
 };
-use walkdir::WalkDir;
 
 use crate::delete::Replacing;
 use crate::failure::{Failure, InFile, Outcome};
@@ -150,10 +149,9 @@ impl Add {
                 Some(table) if is_remote_table => table.shared_storage(),
                 _ => self.table.store.storage(given)?,
             };
-            let mut locations = Vec::from_iter(list(&*storage, given)?);
-            if locations.is_empty() {
-                return Err("it holds no Parquet file").in_file(given);
-            }
+            let FoundFiles { mut locations, warning, .. } =
+                find_files(&*storage, &[absolute(given)?])?;
+            warning.into_iter().for_each(|warning| terminal::say("warning", warning));
             locations.retain(|location| seen.insert(location.clone()));
             for location in &locations {
                 let target = storage.canonical_location(location);
@@ -218,71 +216,15 @@ fn scan_branch<'a>(table: &'a Table, branch: &str) -> iceberg_manifest::Scan<'a>
     }
 }
 
-/// The file, or the Parquet files in the folder at any depth.
-fn list(storage: &dyn Storage, given: &Path) -> Outcome<BTreeSet<String>> {
-    let (folder, inside): (String, Vec<String>) = if let Some(url) = remote(given) {
-        let url = url.trim_end_matches('/');
-        let listed = if has_parquet_suffix(url) && storage.size(url).is_ok() {
-            Vec::new()
-        } else {
-            storage.list_all(url).in_file(given)?
-        };
-        if listed.is_empty() {
-            return Ok([url.into()].into());
-        }
-        (url.into(), listed.into_iter().filter(|it| it.size > 0).map(|it| it.location).collect())
-    } else {
-        // Links to files are kept as they are, since the folders around them may give values.
-        let (folder, name) = match given.parent().zip(given.file_name()).filter(|_| !given.is_dir())
-        {
-            Some((folder, name)) => (Path::new(".").join(folder), Some(name)),
-            None => (given.into(), None),
-        };
-        let folder = folder.canonicalize().in_file(given)?;
-        if let Some(name) = name {
-            return Ok([text_of(&folder.join(name))?.into()].into());
-        }
-        let entries = WalkDir::new(&folder)
-            .follow_links(true)
-            .into_iter()
-            .collect::<Result<Vec<_>, _>>()
-            .in_file(given)?;
-        let files = entries.iter().filter(|entry| !entry.file_type().is_dir());
-        (
-            text_of(&folder)?.into(),
-            files.map(|entry| text_of(entry.path()).map(String::from)).collect::<Outcome<_>>()?,
-        )
-    };
-    // Writers keep markers, checksums and unfinished output under such names.
-    let is_hidden = |name: &str| name.starts_with(['_', '.']) && !name.contains('=');
-    let is_shown = |location: &String| {
-        let path = location.strip_prefix(&folder).unwrap_or(location).trim_start_matches('/');
-        !path.starts_with("metadata/") && !path.split('/').any(is_hidden)
-    };
-    // Hive and Trino give their files no suffix.
-    let is_parquet = |location: &String| {
-        has_parquet_suffix(location)
-            || (Path::new(location).extension().is_none()
-                && !location.ends_with("/README")
-                && !location.ends_with("/LICENSE"))
-    };
-    let (files, others): (BTreeSet<_>, _) =
-        inside.into_iter().filter(is_shown).partition(is_parquet);
-    if let Some(first) = others.first() {
-        terminal::say(
-            "warning",
-            format_args!(
-                "left out {} files that are not named like Parquet, such as {first}",
-                others.len()
-            ),
-        );
+/// The location to record for a file or folder that the user named.
+fn absolute(given: &Path) -> Outcome<String> {
+    if let Some(url) = remote(given) {
+        return Ok(url.into());
     }
-    Ok(files)
-}
-
-fn has_parquet_suffix(location: &str) -> bool {
-    let name = location.rsplit('/').next().unwrap_or(location).to_ascii_lowercase();
-    name.split('.').skip(1).any(|suffix| matches!(suffix, "parquet" | "parq" | "pq"))
-        && !name.ends_with(".tmp")
-        && !name.ends_with(".crc")
+    // A link to a file is kept as it is, since the folders around it may give partition values.
+    let path = match given.parent().zip(given.file_name()).filter(|_| !given.is_dir()) {
+        Some((folder, name)) => Path::new(".").join(folder).canonicalize().map(|it| it.join(name)),
+        None => given.canonicalize(),
+    };
+    Ok(text_of(&path.in_file(given)?)?.into())
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use clap::Args;
 use iceberg_manifest::stats::{Estimate, StatisticsOptions};
-use iceberg_manifest::{Field, Snapshot, TableMetadata, Transform, Type};
+use iceberg_manifest::{Field, Snapshot, TableMetadata, Transform};
 use indicatif::{HumanBytes, HumanCount};
 use serde_json::{Value as Json, json};
 
@@ -206,16 +206,7 @@ fn add_column(field: &Field, depth: usize, rows: &mut Vec<[String; 4]>) {
         field.field_type().to_string(),
         if field.is_required() { "yes" } else { "" }.into(),
     ]);
-    children(field).into_iter().for_each(|child| add_column(child, depth + 1, rows));
-}
-
-fn children(field: &Field) -> Vec<&Field> {
-    match field.field_type() {
-        Type::Struct(fields) => fields.iter().collect(),
-        Type::List(element) => vec![element],
-        Type::Map(key, value) => vec![key, value],
-        _ => Vec::new(),
-    }
+    field.field_type().children().for_each(|child| add_column(child, depth + 1, rows));
 }
 
 #[derive(Args)]

@@ -67,16 +67,12 @@ impl Columns {
         if name.len() > MAX_NAME_BYTES {
             return;
         }
-        let children = match field.field_type() {
-            Type::Struct(fields) => fields.iter().collect(),
-            Type::List(element) => vec![&**element],
-            Type::Map(key, value) => vec![&**key, &**value],
-            leaf => {
-                self.by_id.insert(field.id(), (name, leaf.clone()));
-                return;
+        match field.field_type() {
+            nested @ (Type::Struct(_) | Type::List(_) | Type::Map(..)) => {
+                nested.children().for_each(|child| self.add(&format!("{name}."), child));
             }
-        };
-        children.into_iter().for_each(|child| self.add(&format!("{name}."), child));
+            leaf => _ = self.by_id.insert(field.id(), (name, leaf.clone())),
+        }
     }
 
     /// The JSON key for a column: its name if known, and otherwise its id.
@@ -129,14 +125,21 @@ enum Either<L, R> {
     Right(R),
 }
 
-/// Serializes an object with these keys, in this order. Those after a `;` are left out if `None`.
-macro_rules! object {
-    ($serializer:expr, $($key:literal: $value:expr,)* $(; $($last:literal: $optional:expr,)*)?) => {{
-        let mut object = $serializer.serialize_map(None)?;
-        $(object.serialize_entry($key, &$value)?;)*
+/// Adds these keys to an object, in this order. Those after a `;` are left out if `None`.
+macro_rules! keys {
+    ($object:expr, $($key:literal: $value:expr,)* $(; $($last:literal: $optional:expr,)*)?) => {{
+        $($object.serialize_entry($key, &$value)?;)*
         $($(if let Some(value) = $optional {
-            object.serialize_entry($last, &value)?;
+            $object.serialize_entry($last, &value)?;
         })*)?
+    }};
+}
+
+/// Serializes an object that has only these [`keys`].
+macro_rules! object {
+    ($serializer:expr, $($keys:tt)*) => {{
+        let mut object = $serializer.serialize_map(None)?;
+        keys!(object, $($keys)*);
         object.end()
     }};
 }
@@ -190,27 +193,38 @@ impl Piece {
     }
 }
 
+/// Adds the keys that tasks and changes share.
+fn add_task<M: SerializeMap>(object: &mut M, task: &FileScanTask) -> Result<(), M::Error> {
+    let file = task.data_file();
+    keys! {
+        object,
+        "file_path": file.file_path(),
+        "file_format": Text(file.file_format()),
+        "record_count": file.record_count(),
+        "file_size_in_bytes": file.file_size_in_bytes(),
+        "spec_id": file.spec_id(),
+        "partition": raw_partition(file.partition()),
+        "sequence_number": task.entry().sequence_number(),
+        "first_row_id": file.first_row_id(),
+        "deletes": Array(task.deletes().map(DeleteJson)),
+    }
+    Ok(())
+}
+
 pub(crate) struct TaskJson<'a>(pub(crate) &'a FileScanTask, pub(crate) Option<Piece>);
 
 impl Serialize for TaskJson<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let (Self(task, piece), file) = (self, self.0.data_file());
-        object! {
-            to,
-            "file_path": file.file_path(),
-            "file_format": Text(file.file_format()),
-            "record_count": file.record_count(),
-            "file_size_in_bytes": file.file_size_in_bytes(),
-            "spec_id": file.spec_id(),
-            "partition": raw_partition(file.partition()),
-            "sequence_number": task.entry().sequence_number(),
-            "first_row_id": file.first_row_id(),
-            "deletes": Array(task.deletes().map(DeleteJson)),;
+        let (Self(task, piece), mut object) = (self, to.serialize_map(None)?);
+        add_task(&mut object, task)?;
+        keys! {
+            object,;
             "residual": task.residual().map(ResidualJson),
             "start": piece.map(|piece| piece.start),
             "length": piece.map(|piece| piece.length),
             "group": piece.and_then(|piece| piece.group),
         }
+        object.end()
     }
 }
 
@@ -219,27 +233,24 @@ pub(crate) struct ChangeJson<'a>(pub(crate) &'a Change, pub(crate) Option<Option
 
 impl Serialize for ChangeJson<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        let (Self(change, positions), task) = (self, self.0.task());
-        let (file, deletes_rows) = (task.data_file(), change.kind() == ChangeKind::RowsDeleted);
-        object! {
-            to,
+        let (Self(change, positions), mut object) = (self, to.serialize_map(None)?);
+        keys! {
+            object,
             "snapshot_id": change.snapshot_id(),
             "ordinal": change.ordinal(),
             "change": Text(change.kind()),
-            "file_path": file.file_path(),
-            "file_format": Text(file.file_format()),
-            "record_count": file.record_count(),
-            "file_size_in_bytes": file.file_size_in_bytes(),
-            "spec_id": file.spec_id(),
-            "partition": raw_partition(file.partition()),
-            "sequence_number": task.entry().sequence_number(),
-            "first_row_id": file.first_row_id(),
-            "deletes": Array(task.deletes().map(DeleteJson)),;
-            "deleted_rows": deletes_rows.then(|| change.deleted_rows()),
-            "old_deletes": deletes_rows.then(|| Array(change.old_deletes().map(DeleteJson))),
-            "new_deletes": deletes_rows.then(|| Array(change.new_deletes().map(DeleteJson))),
-            "positions": positions.as_ref().filter(|_| deletes_rows),
         }
+        add_task(&mut object, change.task())?;
+        if change.kind() == ChangeKind::RowsDeleted {
+            keys! {
+                object,
+                "deleted_rows": change.deleted_rows(),
+                "old_deletes": Array(change.old_deletes().map(DeleteJson)),
+                "new_deletes": Array(change.new_deletes().map(DeleteJson)),;
+                "positions": positions,
+            }
+        }
+        object.end()
     }
 }
 

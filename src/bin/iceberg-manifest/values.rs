@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use iceberg_manifest::expr::View;
-use iceberg_manifest::{Column, Expr, FormatVersion, Type, Value};
+use iceberg_manifest::{Column, FormatVersion, Type, Value};
 
 pub(crate) fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
     let (key, value) = text.split_once('=').ok_or("it has no `=`")?;
@@ -133,16 +132,8 @@ pub(crate) fn dotted_text<'a>(parts: impl Iterator<Item = &'a str>) -> String {
 pub(crate) type Terms = Vec<Column>;
 
 /// Reads terms as a filter has them, such as `day(ts), bucket(16, id), country`.
-pub(crate) fn terms(text: &str) -> Result<Terms, String> {
-    let term = |term: &str| match format!("{term} IS NULL").parse::<Expr>().as_ref().map(Expr::view)
-    {
-        Ok(View::Predicate(predicate)) => Ok(predicate.column().clone()),
-        _ => Err(format!(
-            "{:?} is no column, and no transform like day(ts) or bucket(16, id)",
-            term.trim()
-        )),
-    };
-    split_outside(text, ',').map(term).collect()
+pub(crate) fn terms(text: &str) -> iceberg_manifest::Result<Terms> {
+    split_outside(text, ',').map(str::parse).collect()
 }
 
 pub(crate) fn format_version(text: &str) -> Result<FormatVersion, &'static str> {
