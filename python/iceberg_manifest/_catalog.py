@@ -33,8 +33,9 @@ def create(
 ) -> Table:
     """Makes a table in the folder `location` from the schema of Parquet files, and adds them to it.
 
-    It is partitioned by any folders such as `country=NO`, and then by terms such as `day(ts)`. Its
-    format version is 2 by default, unless a type needs 3.
+    `files` may be folders, as for `Transaction.add_parquet`. The table is partitioned by any
+    folders such as `country=NO`, and then by terms such as `day(ts)`. Its format version is 2 by
+    default, unless a type needs 3.
     """
     options = dict(storage_options or {})
     return _create(

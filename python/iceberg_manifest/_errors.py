@@ -44,7 +44,7 @@ class CommitStateUnknownError(IcebergError):
 
 
 class IcebergWarning(UserWarning):
-    """The result is right, but something on the way to it was damaged or slow."""
+    """The call succeeded, but something on the way was damaged, slow or left out."""
 
 
 def warn(message: str) -> None:

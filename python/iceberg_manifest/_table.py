@@ -212,7 +212,11 @@ class Transaction:
         return self._unsent
 
     def add_parquet(self, files: Location | Iterable[Location]) -> None:
-        """Adds Parquet files, or folders of them, where they lie. Only footers are read."""
+        """Adds Parquet files, or folders of them, where they lie. Only footers are read.
+
+        A folder must hold some: files with a suffix like `.parquet`, or with none. Names that start
+        with `_` or `.` are passed over, and others are left out with a warning.
+        """
         self._inner.add_parquet(locations(files))
 
     def remove_file(self, file: Location | Task) -> None:

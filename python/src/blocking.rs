@@ -80,6 +80,10 @@ impl Storage for Abandonable {
         self.to_read()?.size(location)
     }
 
+    fn canonical_location(&self, location: &str) -> Option<String> {
+        self.storage.canonical_location(location)
+    }
+
     fn concurrency(&self) -> usize {
         self.storage.concurrency()
     }

@@ -111,8 +111,11 @@ impl LazyFields {
         FIELD_COUNT
     }
 
-    fn __getitem__(&self, py: Python<'_>, index: isize) -> PyResult<Py<PyAny>> {
-        self.get(py, position(index)?)
+    fn __getitem__(&self, py: Python<'_>, index: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+        match index.extract() {
+            Ok(index) => self.get(py, position(index)?),
+            Err(_) => Ok(self.list(py)?.as_any().get_item(index)?.unbind()),
+        }
     }
 
     fn __setitem__(&self, index: isize, value: Py<PyAny>) -> PyResult<()> {

@@ -127,6 +127,7 @@ def test_vectors_counts_and_pickles(table):
     assert task.file.value_counts == {1: 10, 2: 10}
     assert task.file.lower_bounds is task.file.lower_bounds
     task.file[-1] = 7
+    assert task.file[14:] == [None, 7]
     copy = pickle.loads(pickle.dumps(task))
     assert (contents(copy), repr(copy.file)) == (contents(task), repr(task.file))
     assert (type(copy.file._data), copy.file.sort_order_id) == (list, 7)

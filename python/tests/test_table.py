@@ -199,11 +199,22 @@ def test_folders_relative_paths_and_pickles(tmp_path, write, monkeypatch):
 def test_a_folder_gives_files_without_a_suffix_and_warns_of_others(tmp_path, write):
     folder = tmp_path / "exports"
     folder.mkdir()
-    for name in ["000000_0", "b.parq", "c.csv", "_SUCCESS"]:
+    for name in ["000000_0", "b.parquet.gzip", "b.parquet.bak", "_SUCCESS"]:
         write(id=[1]).rename(folder / name)
-    with pytest.warns(im.IcebergWarning, match="left out 1 files .* such as .*c.csv"):
+    (folder / "DONE").touch()
+    (folder / ".#lock").symlink_to("nowhere")
+    (folder / "_up").symlink_to("..")
+    with pytest.warns(im.IcebergWarning, match="left out .*b.parquet.bak"):
         table = im.create(tmp_path / "t", folder)
-    assert sorted(os.path.basename(it.file_path) for it in table.plan()) == ["000000_0", "b.parq"]
+    names = sorted(os.path.basename(task.file_path) for task in table.plan())
+    assert names == ["000000_0", "b.parquet.gzip"]
+
+
+def test_a_file_is_not_added_twice_through_a_link(tmp_path, write):
+    table, file = im.create(tmp_path / "t", write(id=[1])), write(id=[2])
+    (tmp_path / "latest.parquet").symlink_to(file)
+    with pytest.raises(im.InvalidInputError, match="are one file"):
+        table.transaction().add_parquet([file, tmp_path / "latest.parquet"])
 
 
 def test_a_forked_process_is_told_to_open_again(tmp_path, s3, upload):

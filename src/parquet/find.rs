@@ -1,6 +1,6 @@
 //! Finding the Parquet files in folders.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::Path;
 
@@ -26,7 +26,8 @@ pub struct FoundFiles {
 /// Links on the local disk are followed.
 ///
 /// # Errors
-/// If a folder cannot be listed or holds no Parquet file.
+/// If a folder cannot be listed or holds no Parquet file, or two locations lead to one file, whose
+/// rows a table would then have twice.
 pub fn find_files(
     storage: &dyn Storage,
     locations: &[impl AsRef<str> + Sync],
@@ -35,12 +36,22 @@ pub fn find_files(
         files_at(storage, location.as_ref()).map_err(in_file(location.as_ref()))
     })?;
     let (files, others): (Vec<_>, Vec<_>) = found.into_iter().unzip();
-    let (others, mut seen) = (others.concat(), HashSet::new());
-    let warning = others.first().map(|first| {
-        let (count, first) = (others.len(), first.escape_debug());
-        format!("left out {count} files that are not named like Parquet, such as {first}")
-    });
-    let locations = files.into_iter().flatten().filter(|it| seen.insert(it.clone())).collect();
+    let (mut locations, mut seen, mut by_target) = (files.concat(), HashSet::new(), HashMap::new());
+    locations.retain(|location| seen.insert(location.clone()));
+    for location in &locations {
+        let target = storage.canonical_location(location);
+        if let Some(other) = target.and_then(|target| by_target.insert(target, location)) {
+            return Err(err!(InvalidInput, "{location:?} and {other:?} are one file"));
+        }
+    }
+    let warning = match &others.concat()[..] {
+        [] => None,
+        [only] => Some(format!("left out {only:?}, which is not named like Parquet")),
+        all @ [first, ..] => Some(format!(
+            "left out {} files that are not named like Parquet, such as {first:?}",
+            all.len()
+        )),
+    };
     Ok(FoundFiles { locations, warning })
 }
 
@@ -52,7 +63,6 @@ fn files_at(storage: &dyn Storage, location: &str) -> Result<(Vec<String>, Vec<S
         None => list_remote(storage, folder)?,
     };
     let Some(mut paths) = listed else { return Ok((vec![folder.into()], Vec::new())) };
-    paths.retain(|path| !path.starts_with("metadata/") && !path.split('/').any(is_hidden));
     paths.sort_unstable();
     let (files, others): (Vec<_>, _) =
         paths.iter().map(|path| format!("{folder}/{path}")).partition(|it| is_parquet(it));
@@ -60,15 +70,24 @@ fn files_at(storage: &dyn Storage, location: &str) -> Result<(Vec<String>, Vec<S
     Ok((files, others))
 }
 
-/// The paths of the files in `folder`, relative to it.
+/// The paths of the files in `folder` that are not hidden, relative to it.
 fn list_local(folder: &Path) -> Result<Vec<String>> {
-    let mut paths = Vec::new();
-    for entry in WalkDir::new(folder).follow_links(true) {
-        let entry = entry.map_err(io::Error::from)?;
-        if !entry.file_type().is_dir() {
-            let path = entry.path().strip_prefix(folder).unwrap_or(entry.path());
-            let text = path.to_str().ok_or_else(|| err!(InvalidInput, "{path:?} is not UTF-8"))?;
-            paths.push(text.replace(std::path::MAIN_SEPARATOR, "/"));
+    let inside = |path: &Path| {
+        let path = path.strip_prefix(folder).unwrap_or(path);
+        path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/")
+    };
+    let (mut paths, walk) = (Vec::new(), WalkDir::new(folder).follow_links(true).into_iter());
+    for entry in walk.filter_entry(|entry| !is_hidden(&inside(entry.path()))) {
+        let entry = match entry {
+            // A broken link fails before its name is looked at.
+            Err(error) if error.path().is_some_and(|path| is_hidden(&inside(path))) => continue,
+            entry => entry.map_err(io::Error::from)?,
+        };
+        let path = entry.path();
+        let is_marker = path.extension().is_none() && path.metadata()?.len() == 0;
+        if !entry.file_type().is_dir() && !is_marker {
+            ensure!(path.to_str().is_some(), InvalidInput, "{path:?} is not UTF-8");
+            paths.push(inside(path));
         }
     }
     Ok(paths)
@@ -83,12 +102,13 @@ fn list_remote(storage: &dyn Storage, folder: &str) -> Result<Option<Vec<String>
     // An empty object marks a folder.
     let files = listed.iter().filter(|it| it.size > 0);
     let paths = files.filter_map(|it| it.location.strip_prefix(folder)?.strip_prefix('/'));
-    Ok((!listed.is_empty()).then(|| paths.map(String::from).collect()))
+    Ok((!listed.is_empty()).then(|| paths.filter(|it| !is_hidden(it)).map(String::from).collect()))
 }
 
 /// Writers keep markers, checksums and unfinished output under such names.
-fn is_hidden(name: &str) -> bool {
-    name.starts_with(['_', '.']) && !name.contains('=')
+fn is_hidden(path: &str) -> bool {
+    path.split('/').next() == Some("metadata")
+        || path.split('/').any(|name| name.starts_with(['_', '.']) && !name.contains('='))
 }
 
 fn is_parquet(location: &str) -> bool {
@@ -96,9 +116,10 @@ fn is_parquet(location: &str) -> bool {
     has_parquet_suffix(location) || (Path::new(location).extension().is_none() && !is_text)
 }
 
+/// Some writers name the codec last. Any other suffix marks a backup, a checksum or unfinished output.
 fn has_parquet_suffix(location: &str) -> bool {
+    const CODECS: [&str; 8] = ["br", "brotli", "gz", "gzip", "lz4", "snappy", "zst", "zstd"];
     let name = location.rsplit('/').next().unwrap_or(location).to_ascii_lowercase();
-    name.split('.').skip(1).any(|suffix| matches!(suffix, "parquet" | "parq" | "pq"))
-        && !name.ends_with(".tmp")
-        && !name.ends_with(".crc")
+    let mut suffixes = name.split_once('.').map_or("", |it| it.1).rsplit('.');
+    matches!(suffixes.find(|it| !CODECS.contains(it)), Some("parquet" | "parq" | "pq"))
 }

@@ -1,6 +1,6 @@
 //! The `add` command.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -134,35 +134,28 @@ impl Add {
     fn read_files(&self, table: Option<&Table>) -> Outcome<Vec<ParquetFile>> {
         let (mut files, mut seen, progress) =
             (Vec::new(), HashSet::new(), terminal::progress("footers"));
-        let mut targets = HashMap::new();
         let has_catalog = self.table.store.rest()?.is_some();
         let is_remote_table = match table {
             Some(table) if has_catalog => remote(table.metadata().location().as_ref()).is_some(),
             _ => remote(&self.table.table).is_some(),
         };
-        for given in &self.files {
+        let (remotes, locals): (Vec<_>, Vec<_>) =
+            self.files.iter().partition(|given| remote(given).is_some());
+        // Local files are looked for together, since links may lead from one to another.
+        for group in remotes.chunks(1).chain([&locals[..]]) {
+            let Some(first) = group.first() else { continue };
             let storage = match table {
-                _ if is_remote_table && remote(given).is_none() => {
+                _ if is_remote_table && remote(first).is_none() => {
                     return Err("it is on the local disk and the table is not, so upload it first")
-                        .in_file(given);
+                        .in_file(first);
                 }
                 Some(table) if is_remote_table => table.shared_storage(),
-                _ => self.table.store.storage(given)?,
+                _ => self.table.store.storage(first)?,
             };
-            let FoundFiles { mut locations, warning, .. } =
-                find_files(&*storage, &[absolute(given)?])?;
+            let given = group.iter().map(|given| absolute(given)).collect::<Outcome<Vec<_>>>()?;
+            let FoundFiles { mut locations, warning, .. } = find_files(&*storage, &given)?;
             warning.into_iter().for_each(|warning| terminal::say("warning", warning));
             locations.retain(|location| seen.insert(location.clone()));
-            for location in &locations {
-                let target = storage.canonical_location(location);
-                if let Some(other) =
-                    target.and_then(|target| targets.insert(target, location.clone()))
-                {
-                    return Err(Failure::Refused(format!(
-                        "{location:?} and {other:?} are one file, through a link"
-                    )));
-                }
-            }
             for some in locations.chunks(1024) {
                 files.extend(ParquetFile::read_all(&*storage, some)?);
                 progress.inc(some.len() as u64);
