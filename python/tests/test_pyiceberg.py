@@ -124,6 +124,7 @@ def test_vectors_counts_and_pickles(table):
     assert (ids(scan), scan.count(), len(expected)) == (expected, 19, 19)
     task = scan.plan_files()[0]
     assert gc.isenabled()
+    assert type(task.file._data) is not list
     assert task.file.value_counts == {1: 10, 2: 10}
     assert task.file.lower_bounds is task.file.lower_bounds
     task.file[-1] = 7

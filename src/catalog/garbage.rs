@@ -288,7 +288,8 @@ fn in_batches<T: Sync, R: Send>(
     let is_small = |file: &T| concurrency <= 1 && size(file) <= SMALL_FILE_BYTES;
     let runs = files.chunk_by(|a, b| is_small(a) && is_small(b));
     let batches = Vec::from_iter(runs.flat_map(|run| run.chunks(BATCH_FILES)));
-    let threads = concurrency.max(if files.len() > BATCH_FILES { cores() } else { 1 });
+    // A streaming writer's few files are read sooner than threads would start.
+    let threads = concurrency.max(if files.len() > 32 { cores() } else { 1 });
     for_each_in_order(
         threads,
         2 * threads,

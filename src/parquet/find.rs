@@ -84,11 +84,13 @@ fn list_local(folder: &Path) -> Result<Vec<String>> {
             entry => entry.map_err(io::Error::from)?,
         };
         let path = entry.path();
-        let is_marker = path.extension().is_none() && path.metadata()?.len() == 0;
-        if !entry.file_type().is_dir() && !is_marker {
-            ensure!(path.to_str().is_some(), InvalidInput, "{path:?} is not UTF-8");
-            paths.push(inside(path));
+        // An empty file with no suffix is a marker, such as `DONE`.
+        if entry.file_type().is_dir() || (path.extension().is_none() && path.metadata()?.len() == 0)
+        {
+            continue;
         }
+        ensure!(path.to_str().is_some(), InvalidInput, "{path:?} is not UTF-8");
+        paths.push(inside(path));
     }
     Ok(paths)
 }

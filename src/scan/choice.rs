@@ -71,8 +71,8 @@ impl Chooser<'_> {
         })
     }
 
-    /// Adds a data manifest without deletes to `aggregates`, if all its rows match and the question can be
-    /// answered without its entries: from the list if that is trusted, the cache, or the index.
+    /// Adds a data manifest without deletes to `aggregates`, if all its rows match and the question
+    /// can be answered without its entries: from the list if that is trusted, the cache, or the index.
     pub(super) fn answer(
         &self,
         manifest: &ListedManifest,
